@@ -18,6 +18,7 @@ from auricle.training.adapter import Adapter
 from auricle.training.batches import Example
 from auricle.training.loop import train
 from auricle.whisper.checkpoint import find_checkpoint
+from auricle.whisper.device import choose_device
 from auricle.whisper.model import load_model
 
 UTTERANCES = {"tiny": 96, "base": 48}
@@ -25,8 +26,8 @@ BATCH = 8
 RANK = 8
 
 
-def time_ours(name, utterances):
-    model = load_model(find_checkpoint(name), torch.device("cpu"))
+def time_ours(name, utterances, device="cpu"):
+    model = load_model(find_checkpoint(name), choose_device(device))
     examples = [
         Example(
             clip.features.float,
@@ -43,11 +44,11 @@ def time_ours(name, utterances):
     return timed(train, model, start, examples[BATCH:], settings, [0])[0]
 
 
-def time_peer(name, utterances, attention):
+def time_peer(name, utterances, attention, device="cpu"):
     processor = WhisperProcessor.from_pretrained(name, language="en", task="transcribe")
     model = WhisperForConditionalGeneration.from_pretrained(
         name, dtype=torch.bfloat16, attn_implementation=attention
-    )
+    ).to(device)
     targets = ["q_proj", "k_proj", "v_proj", "out_proj"]
     model = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=targets))
     adam = torch.optim.AdamW([p for p in model.train().parameters() if p.requires_grad], fused=True)
@@ -55,20 +56,22 @@ def time_peer(name, utterances, attention):
     def prepare(batch):
         sounds = [read_audio(utterance.audio) for utterance in batch]
         features = processor.feature_extractor(
-            sounds, sampling_rate=SAMPLE_RATE, return_tensors="pt"
+            sounds, sampling_rate=SAMPLE_RATE, return_tensors="pt", device=device
         )
         texts = [" " + spoken_form(utterance.text) for utterance in batch]
         text = processor.tokenizer(texts, padding=True, return_tensors="pt")
         labels = text.input_ids.masked_fill(text.attention_mask == 0, -100)[:, 1:]
-        return {"input_features": features.input_features.bfloat16(), "labels": labels}
+        heard = features.input_features.to(device, torch.bfloat16)
+        return {"input_features": heard, "labels": labels.to(device)}
 
     def epoch(batches):
         for batch in batches:
-            with torch.autocast("cpu", torch.bfloat16):
+            with torch.autocast(device, torch.bfloat16):
                 loss = model(**batch, use_cache=False).loss
             loss.backward()
             adam.step()
             adam.zero_grad()
+        return loss.item()
 
     batches = [prepare(utterances[i : i + BATCH]) for i in range(0, len(utterances), BATCH)]
     epoch(batches[:1])

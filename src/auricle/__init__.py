@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from auricle.scoring.measures import measure
     from auricle.scoring.score import score
     from auricle.store.profiles import delete_profile, list_profiles
+    from auricle.study.run import run_study
 
 # Names load on first use, so that reading and scoring never wait for torch.
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "list_profiles": "store.profiles",
     "measure": "scoring.measures",
     "read_corpus": "corpus.read",
+    "run_study": "study.run",
     "score": "scoring.score",
     "split": "corpus.split",
 }
@@ -47,6 +49,7 @@ __all__ = [
     "list_profiles",
     "measure",
     "read_corpus",
+    "run_study",
     "score",
     "split",
 ]

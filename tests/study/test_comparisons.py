@@ -10,6 +10,7 @@ from auricle.study.embeddings import with_embedding
 from auricle.study.residual_adapter import ResidualAdapterLayout
 from auricle.training.adapter import Adapter
 from auricle.training.batches import Example, Row
+from auricle.training.collation import collate
 from auricle.training.loop import cross_entropy, train
 from auricle.training.settings import Fitting, OnlineTraining
 
@@ -49,13 +50,13 @@ def test_an_embedding_learns_the_speakers_and_gives_prompts(tiny, examples, embe
 
 def test_a_residual_adapter_starts_as_no_change_and_fits_its_speaker_alone(tiny, examples):
     own = examples[:4]
-    rows, features = [Row([each], 1, 1) for each in own], [each.features() for each in own]
+    batch = collate(tiny, [Row([each], 1, 1) for each in own], [each.features() for each in own])
 
     def loss(adapter, speaker):
-        return cross_entropy(tiny, rows, features, adapter.prompts.condition([speaker] * 4)).item()
+        return cross_entropy(tiny.network, batch, adapter.prompts.condition([speaker] * 4)).item()
 
     start = Adapter().with_prompts(tiny, ResidualAdapterLayout(layer=2))
-    plain = cross_entropy(tiny, rows, features, None).item()
+    plain = cross_entropy(tiny.network, batch, None).item()
     fitted = adapt_to_speakers(tiny, start, own, Fitting(epochs=6))
     assert loss(start, None) == loss(fitted, "someone else") == plain
     assert loss(fitted, own[0].speaker) < 0.9 * plain

@@ -9,6 +9,7 @@ from auricle.training import loop
 from auricle.training.adapter import Adapter
 from auricle.training.augment import perturb_speed
 from auricle.training.batches import Example, Row, plan
+from auricle.training.collation import collate, common_sizes
 from auricle.training.loop import cross_entropy, train
 from auricle.training.settings import Fitting, Training
 from auricle.whisper.features import FULL_WINDOW, log_mel
@@ -31,7 +32,7 @@ def loss(model, adapter, examples):
     model.network.set_lora(adapter.lora)
     conditioning = adapter.prompts.condition([example.speaker for example in examples])
     rows, heard = [Row([example], 1, 1) for example in examples], [e.features() for e in examples]
-    return cross_entropy(model, rows, heard, conditioning).item()
+    return cross_entropy(model.network, collate(model, rows, heard), conditioning).item()
 
 
 def test_training_learns_and_leaves_its_start_alone(tiny, fresh, examples, tmp_path):
@@ -39,6 +40,30 @@ def test_training_learns_and_leaves_its_start_alone(tiny, fresh, examples, tmp_p
     train(tiny, fresh, examples, Training(epochs=4, batch_seconds=8), [0]).save(tmp_path / "a")
     assert loss(tiny, Adapter.load(tmp_path / "a"), examples) < before / 3
     assert loss(tiny, fresh, examples) == before
+
+
+def test_padding_a_batch_to_a_common_size_changes_no_loss(tiny, examples):
+    batches = plan(examples, Training(epochs=6, batch_seconds=8, joining=0.3), [0])
+    sizes = common_sizes(tiny, batches, slots=0)
+    assert len(set(sizes)) < len(batches) / 3
+    shapes = set()
+    for rows, size in zip(batches, sizes, strict=True):
+        heard = [perturb_speed(row.features(), row.tempo, row.pitch) for row in rows]
+        tight, padded = collate(tiny, rows, heard), collate(tiny, rows, heard, size=size)
+        shapes.add(tuple(part.shape for part in padded))
+        losses = [cross_entropy(tiny.network, batch, None).item() for batch in (tight, padded)]
+        assert losses[1] == pytest.approx(losses[0], abs=1e-3)
+    assert len(shapes) == len(set(sizes))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("training", [Training, Fitting])
+def test_a_gpu_learns_what_the_cpu_does(tiny, load_tiny, fresh, examples, training):
+    settings, gpu = training(epochs=4, batch_seconds=8), load_tiny(device="cuda")
+    ours, expected = (train(model, fresh, examples, settings, [0]) for model in (gpu, tiny))
+    assert loss(tiny, ours, examples) == pytest.approx(loss(tiny, expected, examples), rel=0.02)
+    offsets = [each.prompts.offsets.flatten() for each in (ours, expected)]
+    assert torch.cosine_similarity(*offsets, dim=0) > 0.98
 
 
 def test_fitting_prompts_moves_only_the_speakers_who_are_heard(tiny, fresh, examples):

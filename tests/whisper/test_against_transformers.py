@@ -22,7 +22,9 @@ def our_logits(model, features, tokens):
 
 
 def their_logits(theirs, features, tokens):
-    return theirs(input_features=pad(features, FULL_WINDOW).mT, decoder_input_ids=tokens).logits
+    return theirs(
+        input_features=pad(features, FULL_WINDOW)[:, :-1].mT, decoder_input_ids=tokens
+    ).logits
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -30,7 +32,7 @@ def test_features(sentences, bands):
     samples = sentences["please call me back"]
     expected = WhisperFeatureExtractor(bands)(samples, sampling_rate=16_000, return_tensors="pt")
     ours = log_mel(samples, bands)
-    padded, expected = pad([ours], FULL_WINDOW)[0], expected.input_features[0].T
+    padded, expected = pad([ours], FULL_WINDOW)[0, :-1], expected.input_features[0].T
     torch.testing.assert_close(padded[: len(ours)], expected[: len(ours)], atol=1e-3, rtol=0)
     # Three frames straddle the end of the audio.
     torch.testing.assert_close(
@@ -47,7 +49,7 @@ def test_logits_and_greedy_tokens(load_tiny, features):
     hypotheses = decode(model, heard, "en")
     for utterance, hypothesis in zip(heard, hypotheses, strict=True):
         (expected,) = theirs.generate(
-            pad([utterance], FULL_WINDOW).mT, language="en", task="transcribe"
+            pad([utterance], FULL_WINDOW)[:, :-1].mT, language="en", task="transcribe"
         )
         assert hypothesis.tokens[:-1].tolist() == [
             t for t in expected.tolist() if t < model.vocabulary.end

@@ -7,18 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings
+from auricle.adaptation.intake import take_in
 from auricle.adaptation.recipe import Recipe
 from auricle.adaptation.request import Request, Start, error_digests
 from auricle.adaptation.sides import divide
-from auricle.corpus.check import check
-from auricle.corpus.copies import find_copies
-from auricle.corpus.earlier_output import without_found_turns
-from auricle.corpus.gaps import with_untranscribed
 from auricle.corpus.read import Source
 from auricle.corpus.speaker_hint import SpeakerHint, Speakers
 from auricle.corpus.utterance import Problem
 from auricle.errors import AuricleError
-from auricle.progress import log
 from auricle.store.run import Delivery, earlier_record, locked, write_record
 from auricle.whisper.defaults import DEFAULT_MODEL
 
@@ -63,24 +59,20 @@ def adapt(
     run, exclude = Path(out), tuple(exclude)
     recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
     record = earlier_record(run)
-    checked = check(*sources, exclude=exclude, recordings=recordings)
-    corpus = with_untranscribed(without_found_turns(checked.usable), checked.lengths)
-    dev_corpus, copies = None, checked.copies
-    if dev is not None:
-        dev_checked = check(dev, exclude=exclude, recordings=recordings)
-        dev_corpus = dev_checked.usable
-        copies = find_copies({**checked.lengths, **dev_checked.lengths})
-    problems = [*corpus.problems, *(dev_corpus.problems if dev_corpus is not None else ())]
-    for problem in problems:
-        log.warning("%s", problem)
-    if not corpus:
-        raise AuricleError("None of the corpus can be used, for the reasons above.")
+    intake = take_in(sources, [] if dev is None else [dev], exclude, recordings)
+    dev_corpus, problems = next(iter(intake.tests), None), intake.problems
     _protect(run, record.delivery, problems)
 
     start = Start.find(model, run)
     earlier_dev = record.dev_speakers or start.dev_speakers
     sides = divide(
-        corpus, dev_corpus, copies, labelled_speakers, earlier_dev, start.trained_speakers, seed
+        intake.corpus,
+        dev_corpus,
+        intake.copies,
+        labelled_speakers,
+        earlier_dev,
+        start.trained_speakers,
+        seed,
     )
     hint = SpeakerHint.of(speakers, sides.everything)
     request = Request.of(sides, start, recipe, online, language, seed, hint, problems)

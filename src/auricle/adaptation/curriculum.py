@@ -46,9 +46,10 @@ class Curriculum:
 
     def rounds(self) -> Iterator[Round]:
         work, recipe = self.work, self.recipe
-        model = self.fine_tune(self.material.labelled, "Supervised: training")
+        goes_on = bool(recipe.keep and self.material.unlabelled)
+        model = self.fine_tune(self.material.labelled, "Supervised: training", not goes_on)
         yield Round("supervised", model)
-        if not (recipe.keep and self.material.unlabelled):
+        if not goes_on:
             return
 
         self.ranker = self.fit_confidence() if recipe.selection == "confidence" else None
@@ -60,7 +61,7 @@ class Curriculum:
             stale = [*pool, *subset] if recipe.relabel == "all" or not subset else subset
             if number > 1:
                 labels = work.label(model, self.ranker, stale, f"Round {number}: labelling")
-            if recipe.speaker_relabel:
+            if recipe.speaker_relabel and (number > 1 or not recipe.incremental):
                 labels = self.speaker_adaptive_relabel(
                     model, {item: labels[item] for item in stale}
                 )
@@ -71,11 +72,11 @@ class Curriculum:
         if recipe.average and len(models) > 1:
             yield Round("average", work.average(models), pool)
 
-    def fine_tune(self, items: Sequence[Item], title: str) -> Path:
-        """On people's transcripts alone. With prompts, this is speaker adaptive training."""
+    def fine_tune(self, items: Sequence[Item], title: str, is_last: bool = False) -> Path:
+        """On people's transcripts alone. The first labels come from a model without prompts."""
         work, recipe = self.work, self.recipe
         fresh = work.with_lora(self.start, recipe.lora_rank, recipe.lora_layers == "all")
-        if recipe.speaker_prompts:
+        if recipe.speaker_prompts and is_last:
             fresh = work.with_prompts(fresh, self.layout)
         return work.train(fresh, work.true_labels(items), recipe.supervised, title)
 
@@ -125,6 +126,8 @@ class Curriculum:
         # Repeats keep people's labels from being drowned, so never go past half the pseudo-labels.
         repeats = max(1, min(self.recipe.labelled_repeats, len(pseudo) // (2 * len(labelled))))
         lessons = [*list(labelled) * repeats, *pseudo]
+        if self.recipe.speaker_prompts:
+            model = self.work.with_prompts(model, self.layout)
         return self.work.train(model, lessons, self.recipe.self_training, title)
 
     @property
@@ -134,10 +137,13 @@ class Curriculum:
             length=recipe.prompt_length, decoder=recipe.decoder_prompts, deep=recipe.deep_prompts
         )
 
+    def lessons(self, round: Round) -> dict[Item, Label]:
+        return {**dict(self.work.true_labels(self.material.labelled)), **round.pool}
+
     def train_online(self, round: Round) -> Path:
         """The second step, on all that the round learnt from. The model itself stays as it is."""
         work, recipe, online = self.work, self.recipe, self.recipe.online
-        lessons = {**dict(work.true_labels(self.material.labelled)), **round.pool}
+        lessons = self.lessons(round)
         model = work.with_prompts(round.model)
         if recipe.online_training.prompt_weight and not work.has_speakers(model):
             model = fit_prompts(work, model, lessons, recipe.test_time)

@@ -3,12 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 from statistics import fmean
 
-from auricle.adaptation.curriculum import Round
+from auricle.adaptation.curriculum import Curriculum, Round
 from auricle.adaptation.findings import Amount, RankResult, RoundResult
 from auricle.adaptation.item import Item
+from auricle.adaptation.recipe import Recipe
 from auricle.adaptation.work import Label, Work
+from auricle.progress import log
 from auricle.scoring.align import Alignment, Errors, align, count_errors
 from auricle.scoring.cantonese import writing_style
 from auricle.scoring.interval import speaker_interval
@@ -20,15 +24,34 @@ RANKS = 5
 @dataclass(frozen=True)
 class Scored:
     round: Round
+    general: Path
+    """Its model as new speakers meet it, which is how it is scored and delivered."""
     result: RoundResult
     alignments: Sequence[Alignment]
 
 
-def score_round(work: Work, dev: Sequence[Item], round: Round) -> Scored:
+def score_rounds(curriculum: Curriculum, start: str) -> list[Scored]:
+    """Run the curriculum. The starting model comes first, under the name given."""
+    work, scored = curriculum.work, []
+    for each in chain([Round(start, curriculum.start)], curriculum.rounds()):
+        # Without its speakers' prompts, though dev may share an investigator.
+        general = work.without_speakers(each.model)
+        scored.append(score_round(work, curriculum.material.dev, each, general))
+        log.info("Dev error, %s: %.1f%%", each.name, scored[-1].result.error_rate)
+    return scored
+
+
+def choose_round(scored: Sequence[Scored], recipe: Recipe) -> Scored:
+    if recipe.deliver == "last":
+        return scored[-1]
+    return min(scored, key=lambda each: each.result.error_rate)
+
+
+def score_round(work: Work, dev: Sequence[Item], round: Round, model: Path) -> Scored:
     alignments, texts = [], []
     by_speaker: defaultdict[str, Errors] = defaultdict(Errors)
     by_role: defaultdict[str | None, Errors] = defaultdict(Errors)
-    for item, hypothesis in work.decode(round.model, dev, "Scoring on dev speakers"):
+    for item, hypothesis in work.decode(model, dev, "Scoring on dev speakers"):
         alignments.append(align(item.reference or "", hypothesis.text, work.language))
         texts.append(hypothesis.text)
         by_speaker[item.speaker] += alignments[-1].errors
@@ -45,7 +68,7 @@ def score_round(work: Work, dev: Sequence[Item], round: Round) -> Scored:
         dev_style=writing_style(texts),
         label_style=writing_style(label.text for label in usable.values()),
     )
-    return Scored(round, result, alignments)
+    return Scored(round, model, result, alignments)
 
 
 def label_error_rate(

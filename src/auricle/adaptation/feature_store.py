@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from torch import Tensor
@@ -47,6 +47,14 @@ class FeatureStore:
     bands: int
     digests: dict[Path | None, str]
     """Of each recording's bytes."""
+
+    def prepare(
+        self, utterances: Sequence[Utterance], hint: SpeakerHint
+    ) -> tuple[dict[Path, list[Utterance]], list[Problem]]:
+        """As `find`, and with the features of all that was given or found."""
+        found, problems = self.find(utterances, hint)
+        timed = [utterance for utterance in utterances if not utterance.is_uncut]
+        return found, problems + self.fill([*timed, *chain.from_iterable(found.values())])
 
     def find(
         self, utterances: Sequence[Utterance], hint: SpeakerHint

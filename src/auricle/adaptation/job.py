@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from auricle.adaptation.curriculum import (
     MOST_HELD_OUT,
     Curriculum,
-    Round,
     estimator_kinds,
 )
-from auricle.adaptation.evaluation import Scored, amount, quality_by_rank, score_round
+from auricle.adaptation.evaluation import (
+    Scored,
+    amount,
+    choose_round,
+    quality_by_rank,
+    score_rounds,
+)
 from auricle.adaptation.feature_store import FeatureStore
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings, RankResult
-from auricle.adaptation.item import Item
 from auricle.adaptation.material import Found, Material, gather
 from auricle.adaptation.modes import try_modes
 from auricle.adaptation.report import render_report
@@ -51,10 +53,7 @@ class Job:
             self.model.vocabulary.prompt(request.language)
 
     def compute_features(self) -> list[Problem]:
-        given = self.request.sides.everything
-        self.found, problems = self.store.find(given, self.request.hint)
-        timed = [utterance for utterance in given if not utterance.is_uncut]
-        problems += self.store.fill([*timed, *chain.from_iterable(self.found.values())])
+        self.found, problems = self.store.prepare(self.request.sides.everything, self.request.hint)
         for problem in problems:
             log.warning("%s", problem)
         return problems
@@ -65,10 +64,8 @@ class Job:
         stages = Stages(self.run / "stages", [VERSION, start.checkpoint.revision, language])
         work = Work(stages, self.model, language, recipe.beam, request.seed)
         adapter = Adapter.load(start.adapter) if start.adapter else Adapter()
-        first = Round(
-            "earlier run" if start.adapter else "stock", work.begin(adapter, start.identity)
-        )
-        material = self._gather(work, first.model)
+        first = work.begin(adapter, start.identity)
+        material = self._gather(work, first)
         speech = {
             side: amount(getattr(material, side)) for side in ("labelled", "unlabelled", "dev")
         }
@@ -77,20 +74,12 @@ class Job:
                 "%s: %d utterances, %d speakers", side.capitalize(), of.utterances, of.speakers
             )
 
-        curriculum = Curriculum(work, material, recipe, first.model)
-        scored, rounds = [], {}
-        for each in chain([first], curriculum.rounds()):
-            rounds[each.name] = each
-            # Scored and delivered as new speakers meet it, though dev may share an investigator.
-            general = replace(each, model=work.without_speakers(each.model))
-            scored.append(score_round(work, material.dev, general))
-            log.info("Dev error, %s: %.1f%%", each.name, scored[-1].result.error_rate)
+        curriculum = Curriculum(work, material, recipe, first)
+        scored = score_rounds(curriculum, "earlier run" if start.adapter else "stock")
+        chosen = choose_round(scored, recipe)
+        estimator = _calibrate_for(chosen.general, curriculum, scored)
 
-        best = min(scored, key=lambda each: each.result.error_rate)
-        chosen = best if recipe.deliver == "best" else scored[-1]
-        estimator = _calibrate_for(chosen.round.model, curriculum, scored)
-
-        modes = try_modes(curriculum, rounds[chosen.round.name], chosen, estimator, request.online)
+        modes = try_modes(curriculum, chosen, estimator, request.online)
 
         ranks_of, ranks = _ranks(curriculum, scored)
         findings = Findings(
@@ -137,13 +126,7 @@ class Job:
         )
 
     def _gather(self, work: Work, listener: Path) -> Material:
-        def listen(items: Sequence[Item]) -> dict[Item, str]:
-            decoded = work.decode(listener, items, "Aligning untimed text") if items else ()
-            return {item: hypothesis.text for item, hypothesis in decoded}
-
-        material = gather(
-            self.request.sides, self.found, self.store, self.model, work.language, listen
-        )
+        material = gather(self.request.sides, self.found, self.store, work, listener)
         for problem in material.left_out:
             log.warning("%s", problem)
         if material.aligned:
@@ -184,7 +167,7 @@ def _calibrate_for(model: Path, curriculum: Curriculum, scored: Sequence[Scored]
     """The estimator that is delivered with this model."""
     dev, beam = curriculum.material.dev[:MOST_HELD_OUT], curriculum.recipe.beam
     # Other models' mistakes add examples, and greedy search's let users choose it.
-    others = dict.fromkeys(each.round.model for each in scored[1:] if each.round.model != model)
+    others = dict.fromkeys(each.general for each in scored[1:] if each.general != model)
     extra = [*curriculum.cross_fitted, *(HeldOut(other, dev, beam) for other in list(others)[-2:])]
     extra += [HeldOut(model, dev, 1)] if beam > 1 else []
     kinds = estimator_kinds(curriculum.recipe)
@@ -199,6 +182,6 @@ def _ranks(curriculum: Curriculum, scored: Sequence[Scored]) -> tuple[str, list[
             curriculum.places, curriculum.first_labels, last, work.language
         )
     labels = work.label(
-        scored[1].round.model, curriculum.ranker, curriculum.material.dev, "Labelling dev speakers"
+        scored[1].general, curriculum.ranker, curriculum.material.dev, "Labelling dev speakers"
     )
     return "dev", quality_by_rank(curriculum.rank(labels), labels, {}, work.language)

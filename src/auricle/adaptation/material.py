@@ -10,6 +10,7 @@ from auricle.adaptation.findings import Aligned
 from auricle.adaptation.item import Item
 from auricle.adaptation.sides import Sides
 from auricle.adaptation.untimed import Passage, align_passage
+from auricle.adaptation.work import Work
 from auricle.corpus.gaps import by_recording
 from auricle.corpus.merge import origin_of
 from auricle.corpus.utterance import Problem, Utterance
@@ -32,16 +33,14 @@ class Material:
     """The lines of untimed text that are not wholly used."""
 
 
-def gather(
-    sides: Sides,
-    found: Found,
-    store: FeatureStore,
-    model: Model,
-    language: str,
-    listen: Callable[[Sequence[Item]], Mapping[Item, str]],
-) -> Material:
-    """`listen` gives the starting model's text for some speech, to align untimed text by."""
-    gathering = _Gathering(store, model, language, listen)
+def gather(sides: Sides, found: Found, store: FeatureStore, work: Work, listener: Path) -> Material:
+    """Untimed text is aligned by what the `listener` model hears."""
+
+    def listen(items: Sequence[Item]) -> dict[Item, str]:
+        decoded = work.decode(listener, items, "Aligning untimed text") if items else ()
+        return {item: hypothesis.text for item, hypothesis in decoded}
+
+    gathering = _Gathering(store, work.model, work.language, listen)
     labelled, spare = gathering.labelled(sides.labelled, found)
     dev, _ = gathering.labelled(sides.dev, found)
     taken = {item.piece for item in (*labelled, *spare, *dev)}
@@ -49,7 +48,7 @@ def gather(
         item
         for audio, rows in by_recording(sides.unlabelled).items()
         for row in (*(u for u in rows if not u.is_uncut), *_within(rows, found.get(audio, ())))
-        for item in gathering.items(row)
+        for item in items_of(row, store)
         if not (row.bare and item.piece in taken)
     ]
     for purpose, items in (("train on", labelled), ("score against", dev)):
@@ -65,6 +64,16 @@ def gather(
     )
 
 
+def items_of(utterance: Utterance, store: FeatureStore) -> list[Item]:
+    if not store.has(utterance):
+        return []
+    pieces, recording = store.pieces(utterance), store.digests[utterance.audio]
+    return [
+        Item(piece, recording, recording, recording, None, text).spoken_by(utterance)
+        for piece, text in zip(pieces, _texts(utterance, pieces), strict=True)
+    ]
+
+
 @dataclass
 class _Gathering:
     store: FeatureStore
@@ -75,28 +84,23 @@ class _Gathering:
     aligned: list[Aligned] = field(default_factory=list)
     unplaced: list[Problem] = field(default_factory=list)
 
-    def items(self, utterance: Utterance) -> list[Item]:
-        if not self.store.has(utterance):
-            return []
-        pieces, recording = self.store.pieces(utterance), self.store.digests[utterance.audio]
-        return [
-            Item(piece, recording, recording, recording, None, text).spoken_by(utterance)
-            for piece, text in zip(pieces, _texts(utterance, pieces), strict=True)
-        ]
-
     def labelled(self, rows: Sequence[Utterance], found: Found) -> tuple[list[Item], list[Item]]:
         """The pieces that have their text, and those for which none could be placed."""
         labelled: list[Item] = []
         passages = []
         for row in (row for row in rows if not row.untimed and self.store.has(row)):
-            items = self.items(row)
+            items = items_of(row, self.store)
             if any(item.reference is None for item in items):
                 passages.append(Passage([row], items))
             else:
                 labelled += self._fitting(row, items)
         for audio, lines in by_recording(row for row in rows if row.untimed).items():
             if audio in found:
-                items = [item for row in _within(lines, found[audio]) for item in self.items(row)]
+                items = [
+                    item
+                    for row in _within(lines, found[audio])
+                    for item in items_of(row, self.store)
+                ]
                 passages.append(Passage(lines, items))
 
         spare = []

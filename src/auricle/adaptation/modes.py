@@ -22,20 +22,19 @@ class Modes:
     default: Adaptation
 
 
-def try_modes(
-    curriculum: Curriculum, chosen: Round, plain: Scored, estimator: Path, online: bool
-) -> Modes:
-    """`chosen` still has its training speakers' prompts, and `plain` is its score without them."""
+def try_modes(curriculum: Curriculum, plain: Scored, estimator: Path, online: bool) -> Modes:
     work, recipe, dev = curriculum.work, curriculum.recipe, curriculum.material.dev
-    model = plain.round.model
+    model = plain.general
     tried: dict[Adaptation, Scored] = {}
     if recipe.speaker_prompts:
         labels = work.label(model, estimator, dev, "Labelling dev speakers")
         fitted = fit_prompts(work, model, labels, recipe.test_time)
-        tried["batch"] = score_round(work, dev, Round("batch", fitted))
+        tried["batch"] = score_round(work, dev, Round("batch", fitted), fitted)
     if online:
-        model = work.without_speakers(curriculum.train_online(chosen))
-        tried["online"] = score_round(replace(work, online=True), dev, Round("online", model))
+        model = work.without_speakers(curriculum.train_online(plain.round))
+        tried["online"] = score_round(
+            replace(work, online=True), dev, Round("online", model), model
+        )
 
     results = []
     for mode, scored in tried.items():

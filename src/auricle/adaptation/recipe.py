@@ -97,12 +97,16 @@ class Recipe(BaseModel):
         try:
             return Recipe.model_validate(values)
         except ValidationError as error:
-            faults = [
-                ".".join(map(str, fault["loc"]))
-                + (" is not a key" if fault["type"] == "extra_forbidden" else f": {fault['msg']}")
-                for fault in error.errors()
-            ]
-            raise AuricleError("; ".join(faults)) from error
+            raise AuricleError(faults(error)) from error
+
+
+def faults(error: ValidationError) -> str:
+    """What is wrong with a file of settings, by key."""
+    return "; ".join(
+        ".".join(map(str, fault["loc"]))
+        + (" is not a key" if fault["type"] == "extra_forbidden" else f": {fault['msg']}")
+        for fault in error.errors()
+    )
 
 
 _BASELINE = Recipe(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,27 +75,9 @@ class Request:
         hint: SpeakerHint,
         problems: Sequence[Problem],
     ) -> "Request":
-        digests: dict[Path | None, str] = {}
-        recordings = {utterance.audio for utterance in sides.everything if utterance.audio}
-        with task("Identifying recordings", len(recordings)) as advance:
-            for recording in recordings:
-                digests[recording] = file_digest(recording)
-                advance(1)
-
-        def describe(u: Utterance) -> str:
-            times = [(word.start, word.end) for word in u.words or ()]
-            place = digests[u.audio], u.start, u.end, u.bare
-            return digest([place, u.speaker, u.role, u.language, u.label, times])
-
+        digests = identify_recordings(sides.everything)
+        speech = identify_speech([sides.labelled, sides.unlabelled, sides.dev], digests, hint)
         language = language or start.language
-        speech = [
-            sorted(map(describe, side)) for side in (sides.labelled, sides.unlabelled, sides.dev)
-        ]
-        # Untimed text means something only in its order.
-        speech += sorted(
-            [*map(describe, rows), digest(hint.identity(audio))]
-            for audio, rows in by_recording(u for u in sides.everything if u.is_uncut).items()
-        )
         model = start.checkpoint.name, start.checkpoint.revision, start.identity
         key = digest(
             [
@@ -110,6 +92,35 @@ class Request:
             ]
         )
         return cls(sides, start, recipe, online, language, seed, hint, digests, key)
+
+
+def identify_recordings(utterances: Sequence[Utterance]) -> dict[Path | None, str]:
+    digests: dict[Path | None, str] = {}
+    recordings = {utterance.audio for utterance in utterances if utterance.audio}
+    with task("Identifying recordings", len(recordings)) as advance:
+        for recording in recordings:
+            digests[recording] = file_digest(recording)
+            advance(1)
+    return digests
+
+
+def identify_utterance(u: Utterance, digests: Mapping[Path | None, str]) -> str:
+    times = [(word.start, word.end) for word in u.words or ()]
+    place = digests[u.audio], u.start, u.end, u.bare
+    return digest([place, u.speaker, u.role, u.language, u.label, times])
+
+
+def identify_speech(
+    sides: Sequence[Sequence[Utterance]], digests: Mapping[Path | None, str], hint: SpeakerHint
+) -> str:
+    """A name that stays the same when the corpus moves, or its rows are put in another order."""
+    speech = [sorted(identify_utterance(u, digests) for u in side) for side in sides]
+    # Untimed text means something only in its order.
+    speech += sorted(
+        [*(identify_utterance(u, digests) for u in rows), digest(hint.identity(audio))]
+        for audio, rows in by_recording(u for side in sides for u in side if u.is_uncut).items()
+    )
+    return digest(speech)
 
 
 def error_digests(problems: Sequence[Problem]) -> list[str]:

@@ -60,7 +60,7 @@ def divide(
         scored, names, training = [u for u in dev if _has_text(u)], list(earlier_dev), list(corpus)
         if not scored:
             raise AuricleError("The dev corpus has no transcribed utterance to score against.")
-        _refuse_shared_speakers(training, scored, already_trained)
+        refuse_shared_speakers(training, scored, already_trained)
         training = _without_dev_participants(training, dev, copies)
     training = _without_dev_speech(training, scored, copies)
     return Sides(
@@ -134,21 +134,26 @@ def _hold_out(
     return [u for u in corpus if u.id in ids or known_as(u) in namesakes], names
 
 
-def _refuse_shared_speakers(
-    training: Sequence[Utterance], dev: Sequence[Utterance], already_trained: Collection[str]
+def refuse_shared_speakers(
+    training: Sequence[Utterance],
+    dev: Sequence[Utterance],
+    already_trained: Collection[str] = (),
+    names: tuple[str, str] = ("training", "dev"),
 ) -> None:
     trained = {*already_trained, *map(known_as, training)} - {None}
     shared = {u.speaker or u.id for u in dev if known_as(u) in trained}
     investigators = shared & find_investigators([*training, *dev])
     if shared - investigators:
         raise AuricleError(
-            f"These speakers are in both the training and the dev speech: "
-            f"{some(sorted(shared - investigators), NAMED)}. The dev error would say nothing of "
-            "new speakers. Remove them from one side, or rename them if they are different people."
+            f"These speakers are in both the {names[0]} and the {names[1]} speech: "
+            f"{some(sorted(shared - investigators), NAMED)}. The {names[1]} error would say "
+            "nothing of new speakers. Remove them from one side, or rename them if they are "
+            "different people."
         )
     if investigators:
         log.warning(
-            "These investigators are in both training and dev: %s",
+            "These investigators are in both %s and %s: %s",
+            *names,
             some(sorted(investigators), NAMED),
         )
 

@@ -5,7 +5,7 @@ A model, a decoding and an estimator are each named by their stage's folder.
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -24,16 +24,18 @@ from auricle.speakers.layout import Layout
 from auricle.speakers.online import Design
 from auricle.store.stages import Stages
 from auricle.training.adapter import Adapter
-from auricle.training.batches import Example
+from auricle.training.batches import Example, plan
 from auricle.training.loop import train
 from auricle.training.settings import OnlineTraining, Training
 from auricle.whisper.decoding import Hypothesis
+from auricle.whisper.features import FRAMES_PER_SECOND
 from auricle.whisper.hypothesis_files import load_hypotheses, save_hypotheses
 from auricle.whisper.model import Model
 
 ADAPTER = "adapter.safetensors"
 ESTIMATOR = "estimator.safetensors"
 QUALITY = "quality.json"
+SECONDS = "seconds.json"
 DECODED_AT_ONCE = 256
 
 
@@ -69,6 +71,8 @@ class Work:
     seed: int
     online: bool = False
     """Whether decoding adapts online."""
+    trained: dict[Path, float] = field(default_factory=dict)
+    """The seconds of speech that each spell of training went through."""
 
     def begin(self, adapter: Adapter, identity: str | None) -> Path:
         """The model that the run starts from, which is the stock one or an earlier run's."""
@@ -126,25 +130,29 @@ class Work:
     def train(self, parent: Path, lessons: Lessons, settings: Training, title: str) -> Path:
         lessons = [(item, label) for item, label in lessons if label.usable]
         if isinstance(settings, OnlineTraining):
-            lessons.sort(key=lambda lesson: _as_said(lesson[0]))
+            lessons.sort(key=lambda lesson: as_said(lesson[0]))
         if not lessons:
             return parent
         seen = [(item.key, label.text, label.weights) for item, label in lessons]
         inputs = [parent.name, seen, settings.model_dump(), self.seed]
 
         def make(folder: Path) -> None:
-            examples = [self._example(item, label) for item, label in lessons]
+            examples = [self.example(item, label) for item, label in lessons]
             checkpoint = folder / "checkpoint.safetensors"
             # Rounds on the same speech differ in their parent, and must not repeat their noise.
             seed = [self.seed, int(parent.name[-8:], 16)]
             start = Adapter.load(parent / ADAPTER)
             trained = train(self.model, start, examples, settings, seed, checkpoint, title)
             trained.save(folder / ADAPTER)
+            frames = sum(row.frames for rows in plan(examples, settings, seed) for row in rows)
+            write_atomically(folder / SECONDS, json.dumps(frames / FRAMES_PER_SECOND))
             checkpoint.unlink(missing_ok=True)
 
-        return self.stages.get("train", inputs, make)
+        stage = self.stages.get("train", inputs, make)
+        self.trained[stage] = json.loads((stage / SECONDS).read_bytes())
+        return stage
 
-    def _example(self, item: Item, label: Label) -> Example:
+    def example(self, item: Item, label: Label) -> Example:
         tokens, piece = self.model.vocabulary.encode(label.text), item.piece
         return Example(
             piece.features, piece.frames, item.speaker, self.language, tokens, label.weights
@@ -154,7 +162,7 @@ class Work:
         self, model: Path, items: Sequence[Item], title: str
     ) -> Iterator[tuple[Item, Hypothesis]]:
         """Only a part is in memory at a time."""
-        items = sorted(items, key=_as_said if self.online else lambda i: (i.piece.frames, i.key))
+        items = sorted(items, key=as_said if self.online else lambda i: (i.piece.frames, i.key))
         parts: dict[str, list[Item]] = {}
         part: list[Item] = []
         for start, item in enumerate(items):
@@ -250,7 +258,7 @@ class Work:
         return Label(text, mean, [round(weight, 3) for weight in weights])
 
 
-def _as_said(item: Item) -> tuple[str, str, float]:
+def as_said(item: Item) -> tuple[str, str, float]:
     return item.speaker, item.recording, item.piece.start
 
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from auricle.cli import adapt, check, demo, profiles, score, split, transcribe
+from auricle.cli import adapt, check, demo, profiles, score, split, study, transcribe
 from auricle.errors import AuricleError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     adapt.adapt,
     transcribe.transcribe,
     score.score,
+    study.study,
 ):
     app.command()(command)
 app.add_typer(profiles.app, name="profiles")

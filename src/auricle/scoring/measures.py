@@ -86,10 +86,10 @@ def measures_table(recordings: Mapping[str, Sequence[Utterance]]) -> bytes:
     found = [each for name, rows in recordings.items() for each in _of_recording(name, rows)]
     own = [field.name for field in fields(Measures) if field.name != "columns"]
     extra = list(dict.fromkeys(name for each in found for name in each.columns if name not in own))
-    writer.writerow(map(_cell, [*own, *extra]))
+    writer.writerow(map(spreadsheet_cell, [*own, *extra]))
     for each in found:
         values = [*(getattr(each, name) for name in own), *map(each.columns.get, extra)]
-        writer.writerow(map(_cell, values))
+        writer.writerow(map(spreadsheet_cell, values))
     # Without a byte-order mark, Excel reads the file in the system's old encoding.
     return table.getvalue().encode("utf-8-sig", "backslashreplace")
 
@@ -147,7 +147,7 @@ def _ratio(amount: float, per: float) -> float | None:
     return amount / per if per > 1e-6 else None
 
 
-def _cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -22,7 +22,9 @@ class Padded:
     @classmethod
     def of(cls, sequences: list[Tensor]) -> "Padded":
         values = nn.utils.rnn.pad_sequence(sequences, batch_first=True)
-        lengths = torch.tensor([len(each) for each in sequences], device=values.device)
+        lengths = torch.tensor([len(each) for each in sequences]).to(
+            values.device, non_blocking=True
+        )
         return cls(values, torch.arange(values.shape[1], device=values.device) >= lengths[:, None])
 
     def then(self, other: "Padded") -> "Padded":

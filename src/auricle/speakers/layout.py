@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from auricle.speakers.kinds import Kind
-from auricle.whisper.features import FULL_WINDOW, ORDINARY_PEAK
+from auricle.whisper.features import FULL_WINDOW, ORDINARY_PEAK, pad
 from auricle.whisper.model import Model
 from auricle.whisper.network import Conditioning
 
@@ -40,7 +40,7 @@ class PromptLayout(Layout):
     def neutral(self, model: Model) -> Tensor:
         network = model.network
         click = torch.full((1, network.shape.bands), ORDINARY_PEAK)
-        padding = network.convolve([click], FULL_WINDOW)[0, _DEEP_IN_THE_PADDING:]
+        padding = network.convolve(pad([click], FULL_WINDOW))[0, _DEEP_IN_THE_PADDING:]
         blank = network.embedding[model.vocabulary.blank].expand(int(self.decoder), -1)
         deep = padding.new_zeros(2 * (len(network.encoder) + 1) * self.deep, network.shape.width)
         return torch.cat([padding[: self.length], blank, deep]).detach().float().cpu()

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from auricle.speakers.fusion import HEADS, Fuser, Fusion, Padded
 from auricle.speakers.online import Design, History, OnlineNetwork, Sound
-from auricle.whisper.features import FRAMES_PER_POSITION, FRAMES_PER_SECOND
+from auricle.whisper.features import FRAMES_PER_POSITION, FRAMES_PER_SECOND, pad
 from auricle.whisper.network import Shape, Whisper
 
 BLOCKS = 8
@@ -72,7 +72,7 @@ class AudioTextualPrompts(OnlineNetwork):
     def listen(self, network: Whisper, features: Sequence[Tensor]) -> list[Sound]:
         """Whisper's own convolutions."""
         lengths = [-(-len(utterance) // FRAMES_PER_POSITION) for utterance in features]
-        convolved = network.convolve(features, max(lengths) * FRAMES_PER_POSITION).float()
+        convolved = network.convolve(pad(features, max(lengths) * FRAMES_PER_POSITION)).float()
         convolved -= network.audio_positions[: max(lengths)]
         sounds = []
         for x, length, utterance in zip(convolved, lengths, features, strict=True):
@@ -95,5 +95,6 @@ class AudioTextualPrompts(OnlineNetwork):
 
     def _text(self, network: Whisper, history: History) -> Tensor:
         tokens = [token for text in history.texts for token in text][-network.shape.max_tokens :]
-        embedded = network.embedding[tokens] + network.token_positions[: len(tokens)]
+        rows = torch.tensor(tokens, dtype=torch.long).to(network.device, non_blocking=True)
+        embedded = network.embedding[rows] + network.token_positions[: len(tokens)]
         return torch.cat([self.markers[1:], self.from_text(embedded.float())])

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-VERSION = 2
+from filelock import FileLock
+
+VERSION = 3
 """Of the algorithms, features and padding cache included. Raising it has everything done again."""
 
 
@@ -25,12 +27,19 @@ class Stages:
         """The finished stage's folder, whose name stands for it among a later stage's inputs.
 
         `inputs` must hold all that the result depends on, and no paths. `make` fills a folder, in
-        which it finds whatever it had saved if it was interrupted before.
+        which it finds whatever it had saved if it was interrupted before. If another process is
+        making the stage, this waits for it.
         """
-        finished = self.folder / f"{kind}-{digest([self.common, inputs])}"
+        finished = self.path(kind, inputs)
         if not finished.exists():
-            partial = finished.with_suffix(".partial")
-            partial.mkdir(parents=True, exist_ok=True)
-            make(partial)
-            partial.rename(finished)
+            with FileLock(self.folder.with_name(".locks") / finished.name):
+                if not finished.exists():
+                    partial = finished.with_suffix(".partial")
+                    partial.mkdir(parents=True, exist_ok=True)
+                    make(partial)
+                    partial.rename(finished)
         return finished
+
+    def path(self, kind: str, inputs: object) -> Path:
+        """Where the stage is, if it is finished."""
+        return self.folder / f"{kind}-{digest([self.common, inputs])}"

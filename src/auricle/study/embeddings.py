@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +11,7 @@ from auricle.speakers.summary import SummaryDesign, SummaryNetwork
 from auricle.speakers.voices import SIZE, VoiceNetwork, spoken_frames
 from auricle.study.ecapa import EcapaTdnn
 from auricle.study.ivector import IVectorExtractor
+from auricle.study.plan import Embedding
 from auricle.training.adapter import Adapter
 from auricle.training.batches import Example
 from auricle.training.voices import train_voices
@@ -19,7 +19,6 @@ from auricle.whisper.features import FRAMES_PER_SECOND
 from auricle.whisper.model import Model
 from auricle.whisper.network import Shape, Whisper
 
-Embedding = Literal["i-vector", "x-vector", "ecapa"]
 _EXTRACTORS = {"i-vector": IVectorExtractor, "x-vector": VoiceNetwork, "ecapa": EcapaTdnn}
 
 
@@ -61,6 +60,7 @@ def with_embedding(
         if isinstance(network.extractor, IVectorExtractor):
             network.extractor.fit([features for _, features in utterances])
         else:
-            train_voices(network.extractor.train().requires_grad_(), utterances, steps)
+            network.extractor.to(model.network.device).train().requires_grad_()
+            train_voices(network.extractor, utterances, steps)
     assert adapter.online is not None
-    return replace(adapter, online=replace(adapter.online, weights=network.state_dict()))
+    return replace(adapter, online=replace(adapter.online, weights=network.cpu().state_dict()))

@@ -3,24 +3,26 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
 from auricle.errors import AuricleError
 from auricle.progress import task
 from auricle.training.adapter import Adapter
-from auricle.training.augment import perturb_speed, spec_augment
+from auricle.training.augment import add_babble, colour, perturb_speed, spec_augment
 from auricle.training.batches import Example, Row, plan
+from auricle.training.collation import Batch, Size, collate, common_sizes
 from auricle.training.online import OnlineLessons
 from auricle.training.optimiser import Optimiser
+from auricle.training.replay import Replay
 from auricle.training.settings import OnlineTraining, Training
 from auricle.whisper.model import Model
-from auricle.whisper.network import Conditioning
+from auricle.whisper.network import Conditioning, Whisper, is_of_decoder
 
 CHECKPOINT_EVERY_SECONDS = 30
 WARM_UP_SHARE = 0.1
@@ -46,20 +48,35 @@ def train(
         if checkpoint and checkpoint.exists():
             optimiser.restore(checkpoint)
 
+        def learn(batch: Batch, online: tuple[Tensor, Tensor] | None = None) -> Tensor:
+            loss = learner.loss(batch, online)
+            optimiser.descend(loss)
+            return loss.detach()
+
         batches = plan(examples, settings, seed)
-        saved = time.monotonic()
+        device, sizes = model.network.device, [Size()] * len(batches)
+        replay = None
+        if device.type == "cuda" and not learner.online:
+            replay, sizes = Replay(learn, device), common_sizes(model, batches, learner.slots)
+        total, saved = torch.zeros((), device=device), time.monotonic()
         with task(title, len(batches) - optimiser.steps) as advance:
             for step in range(optimiser.steps, len(batches)):
                 torch.manual_seed(seed[0] + step)  # for dropout, which a resumed run must repeat
-                loss = learner.loss(batches[step], np.random.default_rng([*seed, step + 1]))
-                if not loss.isfinite():
+                random = np.random.default_rng([*seed, step + 1])
+                batch = learner.prepare(batches[step], sizes[step], random)
+                optimiser.begin_step(_rate(step, len(batches)))
+                online = learner.online.listen(batches[step], random) if learner.online else None
+                total += replay(batch) if replay else learn(batch.to(device), online)
+                # Looking at the loss makes the host wait for the device, so it is done seldom.
+                is_due = time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS
+                if (is_due or step + 1 == len(batches)) and not total.isfinite():
                     raise AuricleError(
                         f"{title} diverged. Try a recipe with a lower learning_rate."
                     )
-                optimiser.step(loss, _rate(step, len(batches)))
-                if checkpoint and time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS:
-                    optimiser.save(checkpoint)
+                if is_due:
                     saved = time.monotonic()
+                    if checkpoint:
+                        optimiser.save(checkpoint)
                 advance(1)
     return learner.result()
 
@@ -73,7 +90,8 @@ class _Learner:
         self.model, self.start, self.settings = model, start, settings
         self.lora = model.network.set_lora(start.lora)
         self.online = None
-        shared: list[Tensor] = list(self.lora.values())
+        shared = [weight for name, weight in self.lora.items() if not is_of_decoder(name)]
+        decoder = [weight for name, weight in self.lora.items() if is_of_decoder(name)]
         own: list[Tensor] = []
         self.prompts = start.prompts
         if self.prompts:
@@ -87,23 +105,47 @@ class _Learner:
         if isinstance(settings, OnlineTraining):
             self.online = OnlineLessons(model, start, examples, settings)
             own = [*self.online.parameters]
-        self.groups = [(shared, settings.learning_rate), (own, settings.offset_learning_rate)]
+        rate = settings.learning_rate
+        self.groups = [
+            (shared, rate),
+            (decoder, rate * settings.decoder_share),
+            (own, settings.offset_learning_rate),
+        ]
 
-    def loss(self, rows: Sequence[Row], random: np.random.Generator) -> Tensor:
-        features = [augment(row, self.settings, random) for row in rows]
+    @cached_property
+    def slots(self) -> int:
+        """How many of the decoder's tokens a speaker's vectors stand in for."""
+        prefix = self.start.prompts.condition([None]).decoder_prefix if self.start.prompts else None
+        return 0 if prefix is None else prefix.shape[1]
+
+    def prepare(self, rows: Sequence[Row], size: Size, random: np.random.Generator) -> Batch:
+        heard = [row.features() for row in rows]
+        features = [
+            augment(row, heard[place], heard[place - 1], self.settings, random)
+            for place, row in enumerate(rows)
+        ]
         known = [random.random() >= self.settings.offset_dropout for _ in rows]
+        numbers = self.prompts.rows if self.prompts else {}
+        speakers = [
+            numbers.get(row.examples[0].speaker) if is_known else None
+            for row, is_known in zip(rows, known, strict=True)
+        ]
+        batch = collate(self.model, rows, features, speakers, self.slots, size)
+        if self.settings.token_masking:
+            first = len(self.model.vocabulary.prompt(rows[0].examples[0].language, self.slots))
+            for tokens in batch.tokens[: len(rows), first:]:
+                hidden = random.random(448)[: len(tokens)] < self.settings.token_masking
+                tokens[torch.from_numpy(hidden)] = self.model.vocabulary.blank
+        return batch
+
+    def loss(self, batch: Batch, online: tuple[Tensor, Tensor] | None) -> Tensor:
+        """`online` holds the rows' offsets from the online network, and their own loss."""
         if not self.prompts:
-            return cross_entropy(self.model, rows, features, None)
-        if not self.online:
-            speakers = [
-                r.examples[0].speaker if k else None for r, k in zip(rows, known, strict=True)
-            ]
-            return cross_entropy(self.model, rows, features, self.prompts.condition(speakers))
-        offsets = self.online.offsets(rows, random)
-        kept = offsets * offsets.new_tensor(known)[:, None, None]
-        conditioning = self.prompts.condition([None] * len(rows), kept)
-        loss = cross_entropy(self.model, rows, features, conditioning)
-        return loss + self.online.extra_loss(rows, offsets)
+            return cross_entropy(self.model.network, batch, None)
+        offsets, extra = online or (self.prompts.offsets.index_select(0, batch.speakers), 0)
+        vectors = self.prompts.base + offsets * batch.known[:, None, None]
+        conditioning = self.prompts.layout.condition(vectors)
+        return cross_entropy(self.model.network, batch, conditioning) + extra
 
     def result(self) -> Adapter:
         prompts, online = self.prompts, self.start.online
@@ -125,38 +167,21 @@ def _rate(step: int, steps: int) -> float:
     )
 
 
-def augment(row: Row, settings: Training, random: np.random.Generator) -> Tensor:
-    features = perturb_speed(row.features(), row.tempo, row.pitch)
+def augment(
+    row: Row, heard: Tensor, other: Tensor, settings: Training, random: np.random.Generator
+) -> Tensor:
+    features = perturb_speed(heard, row.tempo, row.pitch)
+    if settings.babble and random.random() < settings.babble:
+        features = add_babble(features, other, random)
+    if settings.colouring_db:
+        features = colour(features, settings.colouring_db, random)
     return spec_augment(features, settings.band_masking, settings.frame_masking, random)
 
 
-def cross_entropy(
-    model: Model,
-    rows: Sequence[Row],
-    features: Sequence[Tensor],
-    conditioning: Conditioning | None,
-) -> Tensor:
-    network = model.network
+def cross_entropy(network: Whisper, batch: Batch, conditioning: Conditioning | None) -> Tensor:
+    heard = network.encode_stacked(batch.features, batch.windows, conditioning)
     prefix = conditioning.decoder_prefix if conditioning else None
-    slots = 0 if prefix is None else prefix.shape[1]
-    sequences, weights = [], []
-    for row in rows:
-        tokens = model.vocabulary.prompt(row.examples[0].language, slots)
-        own = [0.0] * (len(tokens) - 1)
-        for example in row.examples:
-            tokens += example.tokens
-            *of_tokens, of_end = example.weights or [1.0] * (len(example.tokens) + 1)
-            own += of_tokens
-        sequences.append(torch.tensor([*tokens, model.vocabulary.end]))
-        weights.append(torch.tensor([*own, of_end]))
-    batch, weight = (
-        pad_sequence(part, batch_first=True).to(network.device) for part in (sequences, weights)
-    )
-
-    heard = network.encode(features, conditioning)
-    hidden = network.decode(batch[:, :-1], heard, prefix=prefix).hidden
+    hidden = network.decode(batch.tokens, heard, prefix=prefix).hidden
     # The output layer is the largest, so it runs only where there is a target.
-    counted = weight > 0
-    logits = network.logits(hidden[counted]).float()
-    losses = functional.cross_entropy(logits, batch[:, 1:][counted], reduction="none")
-    return (losses * weight[counted]).mean()
+    logits = network.logits(hidden.flatten(0, 1).index_select(0, batch.places)).float()
+    return functional.cross_entropy(logits, batch.targets, reduction="none") @ batch.weights

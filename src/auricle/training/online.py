@@ -52,7 +52,8 @@ class OnlineLessons:
             self.classifier = SpeakerClassifier(model.network.shape.width, len(self.classes))
             self.parameters += self.classifier.to(model.network.device).parameters()
 
-    def offsets(self, rows: Sequence[Row], random: np.random.Generator) -> Tensor:
+    def listen(self, rows: Sequence[Row], random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """The offset of each row's prompt, and the two further losses on them."""
         pasts = [self.past(row, random) for row in rows]
         # The past is perturbed as the row is, or it would be another voice's.
         features = [
@@ -69,8 +70,8 @@ class OnlineLessons:
                 history = history.hearing(next(sounds), self.design.history)
                 history = history.with_text(self._as_if_decoded(example.tokens, random))
             histories.append(history.hearing(next(sounds), self.design.history))
-        offsets: Tensor = self.network(self.model.network, histories)
-        return offsets
+        offsets = self.network(self.model.network, histories)
+        return offsets, self.extra_loss(rows, offsets)
 
     def past(self, row: Row, random: np.random.Generator) -> Sequence[Example]:
         first, count = row.examples[0], self.design.history
@@ -88,10 +89,12 @@ class OnlineLessons:
 
     def extra_loss(self, rows: Sequence[Row], offsets: Tensor) -> Tensor:
         speakers = [row.examples[0].speaker for row in rows]
-        offline = torch.stack([self.offline.offset(speaker) for speaker in speakers]).to(offsets)
+        offline = torch.stack([self.offline.offset(speaker) for speaker in speakers])
+        offline = offline.to(offsets, non_blocking=True)
         loss = self.settings.prompt_weight * functional.mse_loss(offsets, offline)
         if self.classifier:
-            classes = torch.tensor([self.classes[s] for s in speakers], device=offsets.device)
+            classes = torch.tensor([self.classes[s] for s in speakers])
+            classes = classes.to(offsets.device, non_blocking=True)
             guesses = self.classifier(offsets.mean(1))
             loss = loss + self.settings.speaker_weight * functional.cross_entropy(guesses, classes)
         return loss

@@ -17,20 +17,29 @@ class Optimiser:
         live = [(tensors, rate) for tensors, rate in groups if tensors and rate]
         self._tensors = [tensor.requires_grad_() for tensors, _ in live for tensor in tensors]
         self._peaks = [rate for _, rate in live]
+        device = self._tensors[0].device
+        # The rates are tensors, so that a recorded step reads their new values.
         self._adam = torch.optim.Adam(
-            [{"params": tensors} for tensors, _ in live], betas=(0.9, 0.98), fused=True
+            [{"params": tensors, "lr": torch.zeros((), device=device)} for tensors, _ in live],
+            betas=(0.9, 0.98),
+            fused=True,
         )
         self.steps = 0
 
-    def step(self, loss: Tensor, share_of_peak: float) -> None:
+    def begin_step(self, share_of_peak: float) -> None:
         for group, peak in zip(self._adam.param_groups, self._peaks, strict=True):
-            group["lr"] = peak * share_of_peak
+            group["lr"].fill_(peak * share_of_peak)
+        self.steps += 1
+
+    def descend(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self._tensors, materialize_grads=True)
         for tensor, gradient in zip(self._tensors, gradients, strict=True):
             tensor.grad = gradient.contiguous()  # The fused step takes layouts to match.
         torch.nn.utils.clip_grad_norm_(self._tensors, MAX_GRADIENT_NORM)
+        for group in self._adam.param_groups:
+            group["capturable"] = loss.is_cuda and torch.cuda.is_current_stream_capturing()
         self._adam.step()
-        self.steps += 1
+        self._adam.zero_grad()
 
     def save(self, path: Path) -> None:
         state = {

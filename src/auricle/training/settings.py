@@ -10,6 +10,8 @@ class Training(BaseModel):
 
     learning_rate: float = Field(default=7e-4, ge=0)
     """Peak rate for LoRA and the prompts' base. At zero, only speakers' offsets are trained."""
+    decoder_share: float = Field(default=1, ge=0, le=1)
+    """The decoder's learning rate, as a share of the encoder's."""
     offset_learning_rate: float = Field(default=1e-2, gt=0)
     offset_dropout: float = Field(default=0.5, ge=0, le=1)
     """How often an utterance is learnt without its speaker's offset, as unseen speakers must be."""
@@ -25,6 +27,12 @@ class Training(BaseModel):
     band_masking: float = Field(default=0.1, ge=0, lt=1)
     frame_masking: float = Field(default=0.2, ge=0, lt=1)
     """SpecAugment: the shares of bands and of frames that are masked, on average."""
+    token_masking: float = Field(default=0, ge=0, lt=1)
+    """The share of the text so far that is hidden from the decoder, so that it must listen."""
+    colouring_db: float = Field(default=0, ge=0, le=40)
+    """How far a random equaliser strays from flat."""
+    babble: float = Field(default=0, ge=0, le=1)
+    """The share of utterances that has another, reversed and quieter, behind it."""
     joining: float = Field(default=0.1, ge=0, le=1)
     """The share of utterances learnt end to end with others, lest long speech be unlearnt."""
 

@@ -24,10 +24,11 @@ def train_voices(network: nn.Module, utterances: Sequence[tuple[int, Tensor]], s
     """On each utterance's speaker, numbered from zero, and features."""
     random = np.random.default_rng(0)
     classes = (max(speaker for speaker, _ in utterances) + 1) * len(PITCHES)
-    centres = nn.Parameter(0.1 * torch.randn(classes, SIZE))
+    device = next(network.parameters()).device
+    centres = nn.Parameter(0.1 * torch.randn(classes, SIZE).to(device))
     optimiser = torch.optim.AdamW([*network.parameters(), centres], weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps, pct_start=0.05)
-    is_bfloat16 = choose_dtype(torch.device("cpu")) == torch.bfloat16
+    is_bfloat16 = choose_dtype(device) == torch.bfloat16
     with task("Learning voices", steps) as advance:
         for step in range(steps):
             length, crops, numbers = random.choice(LENGTHS), [], []
@@ -35,8 +36,11 @@ def train_voices(network: nn.Module, utterances: Sequence[tuple[int, Tensor]], s
                 (speaker, features), pitch = utterances[index], random.integers(len(PITCHES))
                 crops.append(_crop(features, length, PITCHES[pitch], random))
                 numbers.append(speaker * len(PITCHES) + pitch)
-            batch, answers = _in_other_rooms(torch.stack(crops)), torch.tensor(numbers)
-            with torch.autocast("cpu", torch.bfloat16, enabled=is_bfloat16):
+            batch, answers = (
+                part.to(device, non_blocking=True)
+                for part in (_in_other_rooms(torch.stack(crops)), torch.tensor(numbers))
+            )
+            with torch.autocast(device.type, torch.bfloat16, enabled=is_bfloat16):
                 embeddings = network(batch)
             margins = MARGIN * min(1, 11 * step / steps) * functional.one_hot(answers, classes)
             cosines = embeddings @ functional.normalize(centres).T

@@ -44,9 +44,11 @@ class Padding(Protocol):
     def window(self, frames: int) -> int:
         """How many frames to encode for an utterance of this length."""
 
-    def complete(self, layer: int, keys: Tensor, values: Tensor, windows: Tensor) -> Memory:
+    def complete(
+        self, layer: int, keys: Tensor, values: Tensor, windows: Tensor, prefix: int
+    ) -> Memory:
         """Add what the rest of the 30 s would have given to an attention over audio.
 
         Layers count the encoder's, then the decoder's cross-attentions. `windows` holds each
-        utterance's own window in positions. The keys hold any prefix, then the longest window.
+        utterance's own window in positions. The keys hold a prefix of that length, then the speech.
         """

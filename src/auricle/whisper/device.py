@@ -12,6 +12,8 @@ def choose_device(name: str | None, threads: int | None = None) -> torch.device:
     # back, so that costs over a gigabyte and gains nothing. Both read their limit at first use.
     for limit in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(limit, "128")
+    # cuDNN's attention is planned anew for each shape, which takes longer than a batch does.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if threads is not None:
         torch.set_num_threads(threads)
     if name is None:
@@ -20,6 +22,8 @@ def choose_device(name: str | None, threads: int | None = None) -> torch.device:
     present = ["cpu", *(["cuda", *gpus] if gpus else [])]
     if name not in present:
         raise AuricleError(f"There is no device {name!r} here. Choose from: {', '.join(present)}.")
+    if name.startswith("cuda:"):
+        torch.cuda.set_device(name)  # Graphs are recorded on the current one.
     return torch.device(name)
 
 

@@ -58,9 +58,13 @@ def level(features: Tensor) -> Tensor:
 
 
 def pad(features: Sequence[Tensor], frames: int) -> Tensor:
-    """Stack utterances to [batch, frames, bands], each followed by what silence would give."""
-    batch = torch.empty(len(features), frames, features[0].shape[1])
+    """Stack utterances to [batch, frames + 1, bands], each followed by what silence would give.
+
+    The convolutions look one frame ahead. Only past the full window do they find zeros there.
+    """
+    batch = torch.empty(len(features), frames + 1, features[0].shape[1])
     for row, utterance in zip(batch, features, strict=True):
-        row[: len(utterance)] = utterance[:frames]
+        row[: len(utterance)] = utterance[: frames + 1]
         row[len(utterance) :] = utterance.max() - DYNAMIC_RANGE
+    batch[:, FULL_WINDOW:] = 0
     return batch

@@ -64,6 +64,7 @@ class _LoraProduct(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, down: Tensor, up: Tensor
     ) -> Tensor:
+        down, up = down.to(x.dtype), up.to(x.dtype)
         merged = _merge(weight, down, up)
         ctx.save_for_backward(x, merged, down, up)
         return functional.linear(x, merged, bias)
@@ -74,8 +75,14 @@ class _LoraProduct(torch.autograd.Function):
         parts, width, rank = up.shape
         dx = gradients[0] @ merged if ctx.needs_input_grad[0] else None
         dy, x = gradients[0].flatten(0, -2), x.flatten(0, -2)
-        d_down = (dy @ torch.block_diag(*up).to(x.dtype)).T @ x  # type: ignore[no-untyped-call]
-        d_blocks = (x @ down.flatten(0, 1).to(x.dtype).T).T @ dy
+        blocks = torch.block_diag(*up) if parts > 1 else up[0]  # type: ignore[no-untyped-call]
+        d_down = _scaled_product((dy @ blocks).T, x).view_as(down)
+        d_blocks = _scaled_product((x @ down.flatten(0, 1).T).T, dy)
         d_up = d_blocks.view(parts, rank, parts, width).diagonal(dim1=0, dim2=2).permute(2, 1, 0)
-        scaled = [ALPHA_OVER_RANK * gradient.float() for gradient in (d_down.view_as(down), d_up)]
-        return dx, None, None, scaled[0], scaled[1]
+        return dx, None, None, d_down, d_up.to(torch.float32, memory_format=torch.contiguous_format)
+
+
+def _scaled_product(first: Tensor, second: Tensor) -> Tensor:
+    return first.new_empty(len(first), second.shape[1]).addmm_(
+        first, second, beta=0, alpha=ALPHA_OVER_RANK
+    )

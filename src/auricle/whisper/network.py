@@ -36,13 +36,20 @@ class Conditioning:
     """What to add to an encoder layer's input, [B, T, D]. The last call is for the output."""
 
 
+def is_of_decoder(lora_weight: str) -> bool:
+    """Whether it acts on the text. The cross-attentions' keys and values are of the speech."""
+    return lora_weight.startswith("decoder.") and ".cross_kv." not in lora_weight
+
+
 class FullWindow:
     """Whisper as it was trained: every utterance padded to 30 s."""
 
     def window(self, frames: int) -> int:
         return FULL_WINDOW
 
-    def complete(self, layer: int, keys: Tensor, values: Tensor, windows: Tensor) -> Memory:
+    def complete(
+        self, layer: int, keys: Tensor, values: Tensor, windows: Tensor, prefix: int
+    ) -> Memory:
         return Memory(keys.contiguous(), values.contiguous())
 
 
@@ -104,24 +111,37 @@ class Whisper(nn.Module):
     def device(self) -> torch.device:
         return self.embedding.device
 
-    def convolve(self, features: Sequence[Tensor], frames: int) -> Tensor:
-        """The encoder's input for windows of `frames`, [B, T, D]."""
-        # One position more, or the convolutions' zero padding would reach the longest utterance
-        # of a batch and not the others.
-        batch = pad(features, min(FULL_WINDOW, frames + FRAMES_PER_POSITION)).to(self.embedding)
-        x = functional.gelu(self.conv2(functional.gelu(self.conv1(batch.mT)))).mT
-        positions = frames // FRAMES_PER_POSITION
-        return (x[:, :positions] + self.audio_positions[:positions]).contiguous()
+    def convolve(self, padded: Tensor) -> Tensor:
+        """From what `pad` gives to the encoder's input, [B, T, D]."""
+        x = padded.to(self.device, non_blocking=True).to(self.embedding.dtype)
+        for convolution in (self.conv1, self.conv2):
+            # As a plain product, since a convolution is planned anew for each length.
+            width, step = x.shape[2], convolution.stride[0]
+            spans = functional.pad(x.flatten(1), (width, 0)).unfold(1, 3 * width, step * width)
+            weight = convolution.weight.mT.flatten(1)
+            x = functional.gelu(functional.linear(spans.contiguous(), weight, convolution.bias))
+        return x + self.audio_positions[: x.shape[1]]
+
+    def stack(self, features: Sequence[Tensor], frames: int = 0) -> tuple[Tensor, Tensor]:
+        """Utterances in one tensor with room for `frames`, and each one's window in positions."""
+        windows = [self.padding.window(len(utterance)) for utterance in features]
+        padded = pad(features, max(*windows, self.padding.window(frames)))
+        return padded, torch.tensor(windows) // FRAMES_PER_POSITION
 
     def encode(
         self, features: Sequence[Tensor], conditioning: Conditioning | None = None
     ) -> list[Memory]:
         """From each utterance's [frames, bands] to what each decoder layer attends to."""
-        frames = [self.padding.window(len(utterance)) for utterance in features]
-        x = self.convolve(features, max(frames))
+        return self.encode_stacked(*self.stack(features), conditioning)
+
+    def encode_stacked(
+        self, padded: Tensor, windows: Tensor, conditioning: Conditioning | None = None
+    ) -> list[Memory]:
+        x, prefix = self.convolve(padded), 0
+        windows = windows.to(x.device, non_blocking=True)
         if conditioning is not None:
+            prefix = conditioning.encoder_prefix.shape[1]
             x = torch.cat([conditioning.encoder_prefix.to(x), x], dim=1)
-        windows = torch.tensor(frames, device=x.device) // FRAMES_PER_POSITION
 
         def adapted(layer: int, x: Tensor) -> Tensor:
             return (
@@ -132,9 +152,8 @@ class Whisper(nn.Module):
             assert isinstance(block, Block)
             x = adapted(layer, x)
             queries, keys, values = block.project(block.self_qkv, block.self_norm(x))
-            x = x + block.self_out(
-                self.padding.complete(layer, keys, values, windows).attend(queries)
-            )
+            memory = self.padding.complete(layer, keys, values, windows, prefix)
+            x = x + block.self_out(memory.attend(queries))
             x = x + block.feed_forward(x)
         x = adapted(len(self.encoder), self.encoder_norm(x))
 
@@ -142,7 +161,7 @@ class Whisper(nn.Module):
         for layer, block in enumerate(self.decoder, start=len(self.encoder)):
             assert isinstance(block, DecoderBlock)
             keys, values = block.project(block.cross_kv, x)
-            heard.append(self.padding.complete(layer, keys, values, windows))
+            heard.append(self.padding.complete(layer, keys, values, windows, prefix))
         return heard
 
     def decode(

@@ -48,11 +48,11 @@ class PaddingCache:
         steps = -(-(frames + REAL_PADDING_FRAMES) // WINDOW_STEP_FRAMES)
         return min(FULL_WINDOW, steps * WINDOW_STEP_FRAMES)
 
-    def complete(self, layer: int, keys: Tensor, values: Tensor, windows: Tensor) -> Memory:
+    def complete(
+        self, layer: int, keys: Tensor, values: Tensor, windows: Tensor, prefix: int
+    ) -> Memory:
         batch, heads, length, _ = keys.shape
-        filler = (
-            torch.arange(length, device=keys.device) >= (length - windows.max() + windows)[:, None]
-        )
+        filler = torch.arange(-prefix, length - prefix, device=keys.device) >= windows[:, None]
         own = keys.new_zeros(batch, heads, length).masked_fill_(filler[:, None], -torch.inf)
         return Memory(
             torch.cat([keys, self.keys[layer].expand(batch, -1, -1, -1)], dim=2),
@@ -76,7 +76,9 @@ class _Watcher(FullWindow):
     def __init__(self) -> None:
         self.memories: list[_Watched] = []
 
-    def complete(self, layer: int, keys: Tensor, values: Tensor, windows: Tensor) -> Memory:
+    def complete(
+        self, layer: int, keys: Tensor, values: Tensor, windows: Tensor, prefix: int
+    ) -> Memory:
         self.memories.append(_Watched(keys.contiguous(), values.contiguous()))
         return self.memories[-1]
 

@@ -123,9 +123,9 @@ def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, 
 
 def _bans(network: Whisper, vocabulary: Vocabulary, tokens: Sequence[int]) -> Tensor:
     """What to add to the logits so that neither these tokens nor the special ones are said."""
-    bans = network.embedding.new_zeros(len(network.embedding))
+    bans = torch.zeros(len(network.embedding), dtype=network.embedding.dtype)
     bans[list(tokens)] = bans[vocabulary.end + 1 :] = -torch.inf
-    return bans
+    return bans.to(network.device, non_blocking=True)
 
 
 def search(
@@ -144,7 +144,7 @@ def search(
     """
 
     def tensor(values: Sequence[int]) -> Tensor:
-        return torch.tensor(values, dtype=torch.long, device=network.device)
+        return torch.tensor(values, dtype=torch.long).to(network.device, non_blocking=True)
 
     room = network.shape.max_tokens - prompts.shape[1]
     beams = batch = [_Beam(width, length, room, may_stop_short) for length in seconds]

@@ -1,0 +1,68 @@
+"""A study's pieces of work. Each is a stage, and a finished one is read without torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from auricle.corpus.utterance import Utterance
+from auricle.files import write_atomically
+from auricle.store.stages import VERSION, Stages
+from auricle.study.outcome import Outcome, Speed
+from auricle.study.plan import Method
+from auricle.study.speech import Speech
+from auricle.whisper.checkpoint import Checkpoint
+
+if TYPE_CHECKING:
+    from auricle.study.trial import Runner
+
+_RESULT = "result.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One system with one seed."""
+
+    speech: Speech
+    method: Method
+    seed: int
+    checkpoint: Checkpoint
+    folder: Path
+    device: str | None
+    threads: int | None
+
+    @property
+    def stages(self) -> Stages:
+        common = [VERSION, self.checkpoint.revision, self.speech.language]
+        return Stages(self.folder / "stages", common)
+
+    @property
+    def _inputs(self) -> object:
+        seed = self.seed if self.method.recipe else None
+        return [self.speech.key, self.method.model_dump(exclude={"model"}), seed]
+
+    def stage(self, kind: str) -> Path:
+        return self.stages.path(kind, self._inputs)
+
+    def compute_features(self, utterances: Sequence[Utterance]) -> None:
+        self._runner().compute_features(utterances)
+
+    def outcome(self) -> Outcome:
+        def make(folder: Path) -> None:
+            write_atomically(folder / _RESULT, self._runner().run().model_dump_json())
+
+        stage = self.stages.get("outcome", self._inputs, make)
+        return Outcome.model_validate_json((stage / _RESULT).read_bytes())
+
+    def speed(self) -> Speed:
+        def make(folder: Path) -> None:
+            speed = self._runner().time(self.outcome())
+            write_atomically(folder / _RESULT, speed.model_dump_json())
+
+        stage = self.stages.get("speed", self._inputs, make)
+        return Speed.model_validate_json((stage / _RESULT).read_bytes())
+
+    def _runner(self) -> "Runner":
+        from auricle.study.trial import Runner
+
+        return Runner(self)

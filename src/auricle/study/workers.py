@@ -1,0 +1,70 @@
+"""Running calls in several processes, which stop when this one does."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import wait
+from typing import Any, Self, TypeVar
+
+from auricle.errors import AuricleError
+from auricle.progress import log
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """With one job, the calls run in this process."""
+
+    def __init__(self, jobs: int) -> None:
+        self._pool = None
+        if jobs > 1:
+            context = multiprocessing.get_context("spawn")
+            watched, self._lifeline = context.Pipe(duplex=False)
+            self._pool = ProcessPoolExecutor(jobs, context, _start, (watched,))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._lifeline.close()
+            self._pool.shutdown(cancel_futures=True)
+
+    def run(
+        self, calls: Mapping[Key, Callable[[], Result]]
+    ) -> Iterator[tuple[Key, Result | AuricleError]]:
+        """Each call's result or error, as it finishes."""
+        if not self._pool:
+            yield from ((key, _attempt(call)) for key, call in calls.items())
+            return
+        try:
+            futures = {self._pool.submit(_attempt, call): key for key, call in calls.items()}
+            yield from ((futures[future], future.result()) for future in as_completed(futures))
+        except BrokenProcessPool as error:
+            raise AuricleError(
+                "A job was killed, perhaps for want of memory. Run the command again, with fewer "
+                "--jobs, and it goes on where it stopped."
+            ) from error
+
+
+def _attempt(call: Callable[[], Result]) -> Result | AuricleError:
+    try:
+        return call()
+    except AuricleError as error:
+        return AuricleError(str(error))
+
+
+def _start(lifeline: Any) -> None:
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    log.setLevel(logging.ERROR)
+    threading.Thread(target=watch, daemon=True).start()
