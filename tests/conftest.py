@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import wave
@@ -36,6 +37,11 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
 
 
 @pytest.fixture

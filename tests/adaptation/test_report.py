@@ -1,11 +1,9 @@
 import shutil
 
-import pytest
 from playwright.sync_api import sync_playwright
 
 
-def test_the_report_is_one_page_whose_plots_show(run, tmp_path):
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
+def test_the_report_is_one_page_whose_plots_show(run, tmp_path, chromium):
     alone = shutil.copy(run.report, tmp_path / "report.html")
     requests = []
     with sync_playwright() as playwright:
