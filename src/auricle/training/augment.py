@@ -9,9 +9,6 @@ from torch.nn import functional
 
 from auricle.whisper.features import mel_centres
 
-DECIBELS = 40
-"""In one unit of the features."""
-
 MASK_WIDTH = 4
 """Bands or frames, on average. Wide masks hide whole sounds, and teach the decoder to invent."""
 
@@ -32,21 +29,6 @@ def perturb_speed(features: Tensor, tempo: float, pitch: float) -> Tensor:
     size = frames_at(len(features), tempo)
     stretched = functional.interpolate(features.T[None], size, mode="linear")[0].T
     return stretched @ _frequency_warp(features.shape[1], round(pitch, 2))
-
-
-def add_babble(features: Tensor, other: Tensor, random: np.random.Generator) -> Tensor:
-    """Other speech, played backwards so that it has no words, 10 to 30 dB down."""
-    noise = other.flip(0).repeat(-(-len(features) // len(other)), 1)[: len(features)]
-    nepers = DECIBELS * np.log(10) / 10
-    quieter = noise - random.uniform(10, 30) / DECIBELS
-    return torch.logaddexp(features * nepers, quieter * nepers).div_(nepers)
-
-
-def colour(features: Tensor, decibels: float, random: np.random.Generator) -> Tensor:
-    """As through another microphone."""
-    bands, gains = features.shape[1], random.normal(0, decibels / DECIBELS, 8)
-    curve = np.interp(np.linspace(0, len(gains) - 1, bands), np.arange(len(gains)), gains)
-    return features + torch.from_numpy(curve).float()
 
 
 def spec_augment(

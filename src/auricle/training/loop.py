@@ -14,7 +14,7 @@ from torch.nn import functional
 from auricle.errors import AuricleError
 from auricle.progress import task
 from auricle.training.adapter import Adapter
-from auricle.training.augment import add_babble, colour, perturb_speed, spec_augment
+from auricle.training.augment import perturb_speed, spec_augment
 from auricle.training.batches import Example, Row, plan
 from auricle.training.collation import Batch, Size, collate, common_sizes
 from auricle.training.online import OnlineLessons
@@ -119,11 +119,7 @@ class _Learner:
         return 0 if prefix is None else prefix.shape[1]
 
     def prepare(self, rows: Sequence[Row], size: Size, random: np.random.Generator) -> Batch:
-        heard = [row.features() for row in rows]
-        features = [
-            augment(row, heard[place], heard[place - 1], self.settings, random)
-            for place, row in enumerate(rows)
-        ]
+        features = [augment(row, self.settings, random) for row in rows]
         known = [random.random() >= self.settings.offset_dropout for _ in rows]
         numbers = self.prompts.rows if self.prompts else {}
         speakers = [
@@ -133,9 +129,11 @@ class _Learner:
         batch = collate(self.model, rows, features, speakers, self.slots, size)
         if self.settings.token_masking:
             first = len(self.model.vocabulary.prompt(rows[0].examples[0].language, self.slots))
-            for tokens in batch.tokens[: len(rows), first:]:
-                hidden = random.random(448)[: len(tokens)] < self.settings.token_masking
-                tokens[torch.from_numpy(hidden)] = self.model.vocabulary.blank
+            text = batch.tokens[:, first:]
+            # Drawn at the longest, so that a batch's padding does not change what is masked.
+            drawn = random.random((len(rows), self.model.network.shape.max_tokens))
+            masked = torch.from_numpy(drawn[:, : text.shape[1]] < self.settings.token_masking)
+            text[: len(rows)].masked_fill_(masked, self.model.vocabulary.blank)
         return batch
 
     def loss(self, batch: Batch, online: tuple[Tensor, Tensor] | None) -> Tensor:
@@ -167,14 +165,8 @@ def _rate(step: int, steps: int) -> float:
     )
 
 
-def augment(
-    row: Row, heard: Tensor, other: Tensor, settings: Training, random: np.random.Generator
-) -> Tensor:
-    features = perturb_speed(heard, row.tempo, row.pitch)
-    if settings.babble and random.random() < settings.babble:
-        features = add_babble(features, other, random)
-    if settings.colouring_db:
-        features = colour(features, settings.colouring_db, random)
+def augment(row: Row, settings: Training, random: np.random.Generator) -> Tensor:
+    features = perturb_speed(row.features(), row.tempo, row.pitch)
     return spec_augment(features, settings.band_masking, settings.frame_masking, random)
 
 

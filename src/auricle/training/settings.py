@@ -29,10 +29,6 @@ class Training(BaseModel):
     """SpecAugment: the shares of bands and of frames that are masked, on average."""
     token_masking: float = Field(default=0, ge=0, lt=1)
     """The share of the text so far that is hidden from the decoder, so that it must listen."""
-    colouring_db: float = Field(default=0, ge=0, le=40)
-    """How far a random equaliser strays from flat."""
-    babble: float = Field(default=0, ge=0, le=1)
-    """The share of utterances that has another, reversed and quieter, behind it."""
     joining: float = Field(default=0.1, ge=0, le=1)
     """The share of utterances learnt end to end with others, lest long speech be unlearnt."""
 
