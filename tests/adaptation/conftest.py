@@ -10,6 +10,7 @@ confidence_inputs = "few"
 beam = 2
 subsets = 2
 extra_rounds = 0
+deliver = "last"
 supervised = { epochs = 2, min_steps = 0, batch_seconds = 10 }
 self_training = { epochs = 1, min_steps = 0 }
 """

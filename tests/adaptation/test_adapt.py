@@ -42,17 +42,16 @@ def command(project, out):
     return [*arguments, "--labelled-speakers", project / "speakers.txt"]
 
 
-def test_a_run_delivers_its_best_model(run, project, copy):
+def test_a_run_delivers_the_model_that_it_reports(run, project, copy):
     findings = run.findings
     assert [each.name for each in findings.rounds] == [
         "stock",
         "supervised",
         "round 1",
         "round 2",
-        "average",
+        "final",
     ]
     assert [each.pseudo_labels for each in findings.rounds] == [0, 0, 3, 6, 6]
-    assert findings.delivered_round.error_rate == min(each.error_rate for each in findings.rounds)
     assert (findings.language, findings.ranks_of) == ("en", "unlabelled")
     heard = Recogniser.load(copy).transcribe(project / "dev.jsonl", adapt="none")
     (system,) = score(project / "dev.jsonl", heard).systems
@@ -64,17 +63,14 @@ def test_a_run_delivers_its_best_model(run, project, copy):
     }
 
 
-def test_the_last_model_is_an_average_and_score_says_whom_it_heard(
-    copy, options, train, utterances
-):
-    last = adapt(train, out=copy, **options | {"recipe": options["recipe"].replace(deliver="last")})
-    assert last.findings.delivered == "average"
-    trained = copy.glob(f"stages/train-*/{ADAPTER}")
-    name, delivered = next(iter(Recogniser.load(last).adapter.lora.items()))
-    weights = [Adapter.load(path).lora[name] for path in trained]
-    assert any(delivered.allclose((a + b) / 2) for a, b in combinations(weights, 2))
+def test_the_final_model_is_a_weakened_average_and_score_says_whom_it_heard(run, utterances):
+    assert run.findings.delivered == "final"
+    lora, name = Recogniser.load(run).adapter.lora, "encoder.0.self_qkv.up"
+    weights = [Adapter.load(path).lora[name] for path in run.path.glob(f"stages/train-*/{ADAPTER}")]
+    share = Recipe().strength / 2
+    assert any(lora[name].allclose(share * (a + b), atol=1e-7) for a, b in combinations(weights, 2))
     rows = utterances[::6]
-    (system,) = score(rows, Recogniser.load(last).transcribe(rows)).systems
+    (system,) = score(rows, Recogniser.load(run).transcribe(rows)).systems
     assert list(system.trained_on_speakers) == ["s01", "s02", "s03"]
 
 
@@ -120,7 +116,9 @@ def test_style_order_and_hidden_text_do_not_change_the_model(run, copy, options,
 
 def test_the_stock_model_is_delivered_if_nothing_beats_it(copy, options, train):
     nonsense = [replace(row, text="rhubarb rhubarb") for row in train]
-    harmful = options["recipe"].replace(keep=0, speaker_prompts=False, supervised={"epochs": 4})
+    harmful = options["recipe"].replace(
+        keep=0, speaker_prompts=False, supervised={"epochs": 4}, deliver="best"
+    )
     findings = adapt(nonsense, out=copy, **options | {"recipe": harmful}).findings
     assert findings.rounds[1].error_rate > findings.rounds[0].error_rate
     assert findings.delivered == "stock"
@@ -231,7 +229,6 @@ def test_the_online_network_is_a_second_step_on_pseudo_labels_too(
     copy, options, train, project, network
 ):
     recipe = options["recipe"].replace(
-        deliver="last",
         online={"network": network, "deep": network == "summary"},
         online_training={"min_steps": 0, "prompt_weight": 0.02, "speaker_weight": 0.1},
     )

@@ -10,7 +10,7 @@ from auricle.whisper.attention import Memory
 def test_a_label_that_looped_is_never_trained_on(tiny, utterances, tmp_path, monkeypatch):
     """Without its padding, stock Whisper loops on most utterances."""
     monkeypatch.setattr(
-        type(tiny.network.padding), "complete", lambda self, layer, k, v, windows: Memory(k, v)
+        type(tiny.network.padding), "complete", lambda self, layer, k, v, *_: Memory(k, v)
     )
     rows = utterances[:4]
     store = FeatureStore(tmp_path / "features", 80, {rows[0].audio: "digest"})

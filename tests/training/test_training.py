@@ -66,6 +66,32 @@ def test_a_gpu_learns_what_the_cpu_does(tiny, load_tiny, fresh, examples, traini
     assert torch.cosine_similarity(*offsets, dim=0) > 0.98
 
 
+def test_a_decoder_share_of_zero_trains_only_what_acts_on_speech(tiny, fresh, examples):
+    lora = train(tiny, fresh, examples, Training(decoder_share=0, token_masking=0.5), [0]).lora
+    moved = {
+        " ".join(name.split(".")[::2]) for name in lora if not lora[name].equal(fresh.lora[name])
+    }
+    assert moved == {"encoder self_qkv", "encoder self_out", "decoder cross_kv"}
+
+
+def test_masking_hides_only_text_and_changes_no_target(tiny, fresh, examples, monkeypatch):
+    batches = []
+
+    def watch(network, batch, conditioning):
+        batches.append(batch)
+        return cross_entropy(network, batch, conditioning)
+
+    monkeypatch.setattr(loop, "cross_entropy", watch)
+    for share in (0, 0.5):
+        train(tiny, fresh, examples, Training(batch_seconds=99, token_masking=share), [0])
+    plain, masked = batches
+    changed = plain.tokens != masked.tokens
+    assert plain.targets.equal(masked.targets)
+    assert not changed[:, :4].any()
+    assert 0.35 < changed[:, 4:].float().mean() < 0.65
+    assert masked.tokens[changed].unique().tolist() == [tiny.vocabulary.blank]
+
+
 def test_fitting_prompts_moves_only_the_speakers_who_are_heard(tiny, fresh, examples):
     start = Adapter(fresh.lora, fresh.prompts.including(["absent"]))
     fitted = train(tiny, start, examples, Fitting(epochs=3, jitter=0), [0])

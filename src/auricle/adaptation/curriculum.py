@@ -45,32 +45,43 @@ class Curriculum:
     cross_fitted: Sequence[HeldOut] = ()
 
     def rounds(self) -> Iterator[Round]:
-        work, recipe = self.work, self.recipe
+        work, recipe = self.labeller, self.recipe
         goes_on = bool(recipe.keep and self.material.unlabelled)
         model = self.fine_tune(self.material.labelled, "Supervised: training", not goes_on)
         yield Round("supervised", model)
         if not goes_on:
+            yield from self.finish([model], {})
             return
 
         self.ranker = self.fit_confidence() if recipe.selection == "confidence" else None
         labels = work.label(model, self.ranker, self.material.unlabelled, "Labelling")
         self.first_labels, self.places = labels, self.rank(labels)
         pool: dict[Item, Label] = {}
-        models = []
+        models: list[Path] = []
         for number, subset in enumerate(self.subsets(), start=1):
             stale = [*pool, *subset] if recipe.relabel == "all" or not subset else subset
+            teacher = work.average(models[-recipe.teacher_rounds :] or [model])
             if number > 1:
-                labels = work.label(model, self.ranker, stale, f"Round {number}: labelling")
+                labels = work.label(teacher, self.ranker, stale, f"Round {number}: labelling")
             if recipe.speaker_relabel and (number > 1 or not recipe.incremental):
                 labels = self.speaker_adaptive_relabel(
-                    model, {item: labels[item] for item in stale}
+                    teacher, {item: labels[item] for item in stale}
                 )
             pool = pool | {item: labels[item] for item in stale}
             model = self.self_train(model, pool, f"Round {number}: training")
             models.append(model)
             yield Round(f"round {number}", model, pool)
-        if recipe.average and len(models) > 1:
-            yield Round("average", work.average(models), pool)
+        yield from self.finish(models, pool)
+
+    def finish(self, models: Sequence[Path], pool: Mapping[Item, Label]) -> Iterator[Round]:
+        """The mean of the rounds, moved part of the way back to the stock model."""
+        averaged = models[len(models) // 4 :] if self.recipe.average else models[-1:]
+        if len(averaged) > 1 or self.recipe.strength < 1:
+            yield Round("final", self.work.average(averaged, self.recipe.strength), pool)
+
+    @property
+    def labeller(self) -> Work:
+        return replace(self.work, second_opinion=self.recipe.second_opinion)
 
     def fine_tune(self, items: Sequence[Item], title: str, is_last: bool = False) -> Path:
         """On people's transcripts alone. The first labels come from a model without prompts."""
@@ -90,7 +101,7 @@ class Curriculum:
             HeldOut(self.fine_tune(seen, "Confidence: training on half"), unseen, self.recipe.beam)
             for seen, unseen in (halves, halves[::-1])
         ]
-        return self.work.fit_estimator(self.cross_fitted, [], estimator_kinds(self.recipe))
+        return self.labeller.fit_estimator(self.cross_fitted, [], estimator_kinds(self.recipe))
 
     def rank(self, labels: Mapping[Item, Label]) -> dict[Item, float]:
         """Each utterance's place in the order of trust, from 0 to 1."""
@@ -115,7 +126,9 @@ class Curriculum:
         self, model: Path, labels: Mapping[Item, Label]
     ) -> dict[Item, Label]:
         adapted = fit_prompts(self.work, model, labels, self.recipe.test_time)
-        return self.work.label(adapted, self.ranker, list(labels), "Speaker adaptive relabelling")
+        return self.labeller.label(
+            adapted, self.ranker, list(labels), "Speaker adaptive relabelling"
+        )
 
     def self_train(self, model: Path, pool: Mapping[Item, Label], title: str) -> Path:
         pseudo = [

@@ -16,6 +16,7 @@ from auricle.progress import log
 from auricle.scoring.align import Alignment, Errors, align, count_errors
 from auricle.scoring.cantonese import writing_style
 from auricle.scoring.interval import speaker_interval
+from auricle.scoring.significance import SIGNIFICANCE, mapsswe
 from auricle.whisper.features import FRAMES_PER_SECOND
 
 RANKS = 5
@@ -29,6 +30,10 @@ class Scored:
     result: RoundResult
     alignments: Sequence[Alignment]
 
+    def beats(self, other: "Scored") -> bool:
+        is_lower = self.result.error_rate < other.result.error_rate
+        return is_lower and mapsswe(self.alignments, other.alignments).p_value < SIGNIFICANCE
+
 
 def score_rounds(curriculum: Curriculum, start: str) -> list[Scored]:
     """Run the curriculum. The starting model comes first, under the name given."""
@@ -41,10 +46,16 @@ def score_rounds(curriculum: Curriculum, start: str) -> list[Scored]:
     return scored
 
 
-def choose_round(scored: Sequence[Scored], recipe: Recipe) -> Scored:
+def choose_round(scored: Sequence[Scored], recipe: Recipe, from_stock: bool = True) -> Scored:
+    """The lowest of several rates is partly luck, so a difference must be significant to count."""
+    start, last = scored[0], scored[-1]
     if recipe.deliver == "last":
-        return scored[-1]
-    return min(scored, key=lambda each: each.result.error_rate)
+        return last
+    best = min(scored[1:], key=lambda each: each.result.error_rate)
+    chosen = best if best.beats(last) else last
+    # An earlier run is of the same speech, and may gain a little from each new transcript.
+    is_lower = chosen.result.error_rate < start.result.error_rate
+    return chosen if (chosen.beats(start) if from_stock else is_lower) else start
 
 
 def score_round(work: Work, dev: Sequence[Item], round: Round, model: Path) -> Scored:

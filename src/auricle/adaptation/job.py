@@ -76,7 +76,7 @@ class Job:
 
         curriculum = Curriculum(work, material, recipe, first)
         scored = score_rounds(curriculum, "earlier run" if start.adapter else "stock")
-        chosen = choose_round(scored, recipe)
+        chosen = choose_round(scored, recipe, from_stock=not start.adapter)
         estimator = _calibrate_for(chosen.general, curriculum, scored)
 
         modes = try_modes(curriculum, chosen, estimator, request.online)

@@ -8,10 +8,8 @@ from auricle.adaptation.curriculum import Curriculum, Round, fit_prompts
 from auricle.adaptation.evaluation import Scored, score_round
 from auricle.adaptation.findings import ModeResult
 from auricle.progress import log
-from auricle.scoring.significance import mapsswe
+from auricle.scoring.significance import SIGNIFICANCE, mapsswe
 from auricle.store.run import Adaptation
-
-SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)

@@ -36,21 +36,34 @@ class Recipe(BaseModel):
     subsets: int = Field(default=2, ge=1, le=100)
     incremental: bool = True
     relabel: Literal["new", "all"] = "all"
-    extra_rounds: int = Field(default=3, ge=0, le=100)
+    extra_rounds: int = Field(default=4, ge=0, le=100)
+    teacher_rounds: int = Field(default=2, ge=1, le=100)
+    second_opinion: float = Field(default=0.3, ge=0, lt=1)
     weigh_tokens: bool = True
-    labelled_repeats: int = Field(default=3, ge=1, le=100)
+    labelled_repeats: int = Field(default=2, ge=1, le=100)
     speaker_prompts: bool = True
     prompt_length: int = Field(default=4, ge=1, le=256)
     decoder_prompts: bool = False
     deep_prompts: bool = False
     speaker_relabel: bool = False
     average: bool = True
+    strength: float = Field(default=0.8, gt=0, le=1)
     beam: int = Field(default=DEFAULT_BEAM, ge=1, le=WIDEST_BEAM)
     deliver: Literal["best", "last"] = "best"
     lora_rank: int = Field(default=32, ge=1, le=256)
     lora_layers: Literal["attention", "all"] = "all"
-    supervised: Training = Training(learning_rate=4e-4, epochs=2, min_steps=180)
-    self_training: Training = Training(learning_rate=4e-4, epochs=1, min_steps=40)
+    supervised: Training = Training(
+        learning_rate=8e-4, decoder_share=0.25, epochs=2, min_steps=180, token_masking=0.1
+    )
+    self_training: Training = Training(
+        learning_rate=1e-3,
+        decoder_share=0.15,
+        min_steps=40,
+        batch_seconds=60,
+        band_masking=0.2,
+        frame_masking=0.35,
+        token_masking=0.2,
+    )
     test_time: Fitting = DEFAULT_FITTING
     online: OnlineRecipe = OnlineRecipe()
     online_training: OnlineTraining = OnlineTraining(
@@ -116,6 +129,9 @@ _BASELINE = Recipe(
     incremental=False,
     relabel="new",
     extra_rounds=0,
+    teacher_rounds=1,
+    second_opinion=0,
+    strength=1,
     weigh_tokens=False,
     labelled_repeats=1,
     average=False,

@@ -71,6 +71,8 @@ class Work:
     seed: int
     online: bool = False
     """Whether decoding adapts online."""
+    second_opinion: float = 0
+    """The stock model's weight in choosing among the beam's candidates."""
     trained: dict[Path, float] = field(default_factory=dict)
     """The seconds of speech that each spell of training went through."""
 
@@ -117,12 +119,15 @@ class Work:
 
         return self.stages.get("general", parent.name, make)
 
-    def average(self, models: Sequence[Path]) -> Path:
+    def average(self, models: Sequence[Path], strength: float = 1) -> Path:
+        if len(models) == strength == 1:
+            return models[0]
+
         def make(folder: Path) -> None:
             adapters = [Adapter.load(model / ADAPTER) for model in models]
-            Adapter.average(adapters).save(folder / ADAPTER)
+            Adapter.average(adapters).weakened(strength).save(folder / ADAPTER)
 
-        return self.stages.get("average", [model.name for model in models], make)
+        return self.stages.get("average", [[m.name for m in models], float(strength)], make)
 
     def true_labels(self, items: Sequence[Item]) -> Lessons:
         return [(item, Label(spoken_form(item.reference or "", self.language))) for item in items]
@@ -179,10 +184,14 @@ class Work:
                 for name, part in missing.items():
                     save_hypotheses(folder / name, self._hypothesise(adapter, part, advance))
 
-        inputs = [model.name, self.beam, self.online, [item.key for item in items]]
+        inputs = [model.name, self._search, [item.key for item in items]]
         stage = self.stages.get("decode", inputs, make)
         for name, part in parts.items():
             yield from zip(part, load_hypotheses(stage / name, self.model.vocabulary), strict=True)
+
+    @property
+    def _search(self) -> object:
+        return self.beam, self.online, float(self.second_opinion)
 
     def _hypothesise(
         self, adapter: Adapter, items: Sequence[Item], advance: Callable[[float], None]
@@ -193,7 +202,7 @@ class Work:
         if self.online:
             decoded = OnlineDecoder(self.model, adapter).decode(*speech)
         else:
-            decoded = hypothesise(self.model, adapter, *speech)
+            decoded = hypothesise(self.model, adapter, *speech, second_opinion=self.second_opinion)
         found = {}
         for index, hypothesis in decoded:
             found[index] = hypothesis
@@ -217,7 +226,7 @@ class Work:
             return lot.model.name, lot.beam, texts
 
         seen = [[describe(lot) for lot in lots] for lots in (target, extra)]
-        return self.stages.get("confidence", [seen, kinds, self.seed], make)
+        return self.stages.get("confidence", [seen, kinds, self.seed, self._search], make)
 
     def _mark(self, lots: Sequence[HeldOut]) -> list[Marked]:
         return [
@@ -241,7 +250,12 @@ class Work:
             }
             write_atomically(folder / "labels.json", json.dumps([labels[item] for item in items]))
 
-        inputs = [model.name, self.beam, estimator and estimator.name, [item.key for item in items]]
+        inputs = [
+            model.name,
+            self._search,
+            estimator and estimator.name,
+            [item.key for item in items],
+        ]
         rows = json.loads((self.stages.get("label", inputs, make) / "labels.json").read_bytes())
         return {item: Label(*row) for item, row in zip(items, rows, strict=True)}
 

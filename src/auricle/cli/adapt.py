@@ -87,6 +87,11 @@ def _summarise(run: "Run") -> None:
     for each in findings.rounds:
         mark = "  delivered" if each.name == findings.delivered else ""
         print(f"{each.name:<14}{each.error_rate:5.1f}%{mark}")
+    start = findings.rounds[0]
+    if findings.delivered == start.name and any(
+        each.error_rate < start.error_rate for each in findings.rounds
+    ):
+        print("The lower rates may be chance. More transcribed dev speech would tell.")
     for mode in findings.modes:
         mark = "  the default" if mode.mode == findings.adaptation else ""
         print(f"{'+ ' + mode.mode:<14}{mode.error_rate:5.1f}%{mark}")

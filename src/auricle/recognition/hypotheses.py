@@ -1,10 +1,12 @@
 """Decoding any number of utterances with an adapter."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from auricle.recognition.second_opinion import rerank
 from auricle.training.adapter import Adapter
 from auricle.whisper.batching import decoding_batches
 from auricle.whisper.decoding import Hypothesis, decode, language_probabilities
@@ -23,10 +25,12 @@ def hypothesise(
     languages: Sequence[str],
     beam: int,
     online: Sequence[Tensor] = (),
+    second_opinion: float = 0,
 ) -> Iterator[tuple[int, Hypothesis]]:
     """Each utterance's index and hypothesis, in batches of like length and so out of order.
 
-    `online` holds each utterance's own offset of its speaker's prompt.
+    `online` holds each utterance's own offset of its speaker's prompt. `second_opinion` is the
+    stock model's weight in choosing among the beam's candidates.
     """
     model.network.set_lora(adapter.lora)
     prompts = adapter.prompts
@@ -40,14 +44,16 @@ def hypothesise(
                 prompts.condition([speakers[i] for i in batch], offsets) if prompts else None
             )
             heard = [features[index] for index in batch]
-            found = dict(
-                zip(batch, decode(model, heard, language, conditioning, beam), strict=True)
+            judge = partial(rerank, model, heard, language, second_opinion)
+            decoded = decode(
+                model, heard, language, conditioning, beam, judge if second_opinion else None
             )
+            found = dict(zip(batch, decoded, strict=True))
             if language == "yue" and (english := _english(model, features, found)):
                 own_speech = [features[i] for i in english], [speakers[i] for i in english]
                 theirs = [online[index] for index in english if online]
                 again = hypothesise(
-                    model, adapter, *own_speech, ["en"] * len(english), beam, theirs
+                    model, adapter, *own_speech, ["en"] * len(english), beam, theirs, second_opinion
                 )
                 found |= {english[place]: hypothesis for place, hypothesis in again}
             yield from found.items()

@@ -13,6 +13,7 @@ import numpy as np
 from auricle.scoring.align import Alignment
 
 BOUNDARY_UNITS = 2
+SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, slots=True)

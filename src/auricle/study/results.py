@@ -13,12 +13,10 @@ from auricle.corpus.utterance import Utterance
 from auricle.scoring.align import Alignment, Errors, align
 from auricle.scoring.interval import speaker_interval
 from auricle.scoring.score import scoring_unit
-from auricle.scoring.significance import mapsswe
+from auricle.scoring.significance import SIGNIFICANCE, mapsswe
 from auricle.study.outcome import Outcome, Speed, Voices
 from auricle.study.plan import Study, System
 from auricle.study.speech import Speech
-
-SIGNIFICANCE = 0.05
 
 BySeed = Mapping[int, Sequence[Alignment]]
 

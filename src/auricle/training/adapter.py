@@ -65,13 +65,20 @@ class Adapter:
 
     @classmethod
     def average(cls, adapters: Sequence["Adapter"]) -> "Adapter":
-        """Of adapters that were each trained on from the last, and without their speakers."""
-        first = adapters[0].without_speakers()
-        lora = {
-            name: torch.stack([each.lora[name] for each in adapters]).mean(0) for name in first.lora
-        }
-        bases = [each.prompts.base for each in adapters if each.prompts]
-        return cls(lora, first.prompts and replace(first.prompts, base=torch.stack(bases).mean(0)))
+        """Of adapters that were each trained on from the last, which has every speaker."""
+        last = adapters[-1]
+        lora = {name: _mean([each.lora[name] for each in adapters]) for name in last.lora}
+        if not last.prompts:
+            return cls(lora)
+        prompted = [each.prompts for each in adapters if each.prompts]
+        offsets = {name: _mean([p.offset(name) for p in prompted]) for name in last.prompts.rows}
+        prompts = replace(last.prompts, base=_mean([each.base for each in prompted]))
+        return cls(lora, prompts.with_offsets(offsets))
+
+    def weakened(self, strength: float) -> "Adapter":
+        """With LoRA's change to the stock weights scaled down to this share."""
+        lora = {name: w * strength if name.endswith(".up") else w for name, w in self.lora.items()}
+        return replace(self, lora=lora)
 
     def save(self, path: Path) -> None:
         tensors = dict(self.lora)
@@ -99,3 +106,7 @@ class Adapter:
             weights = {name.removeprefix(_ONLINE): tensors.pop(name) for name in names}
             online = Online(Design.restore(note["online"]), note["vectors"], weights)
         return cls(tensors, prompts, online)
+
+
+def _mean(tensors: list[Tensor]) -> Tensor:
+    return torch.stack(tensors).mean(0)

@@ -1,7 +1,7 @@
 """From a batch of features to hypotheses: search, recovery from loops, and word times."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -50,6 +50,7 @@ def decode(
     language: str,
     conditioning: Conditioning | None = None,
     beam: int = 1,
+    rerank: Callable[[list[list[Path]]], list[list[Path]]] | None = None,
 ) -> list[Hypothesis]:
     network, vocabulary = model.network, model.vocabulary
     heard = network.encode(features, conditioning)
@@ -76,6 +77,7 @@ def decode(
         )
         for row, paths in zip(stuck, recovered, strict=True):
             found[row] = paths
+    found = rerank(found) if rerank else found
     paths = [each[0] for each in found]
 
     # One more pass over the chosen tokens gives what timing and confidence need, for any beam.

@@ -25,6 +25,7 @@ class Projection(nn.Module):
         self.register_parameter("down", None)
         self.register_parameter("up", None)
         self._merged: Tensor | None = None
+        self.is_stock = False
 
     def fresh_lora(self, rank: int, generator: torch.Generator) -> dict[str, Tensor]:
         """Weights that change nothing yet."""
@@ -40,7 +41,7 @@ class Projection(nn.Module):
         self._merged = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.down is None or self.up is None:
+        if self.is_stock or self.down is None or self.up is None:
             return functional.linear(x, self.weight, self.bias)
         if self.up.requires_grad:
             self._merged = None

@@ -3,7 +3,8 @@
 Shapes: B utterances, T encoder positions, L tokens, D width, H heads, E = D / H.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -216,6 +217,18 @@ class Whisper(nn.Module):
             if feed_forward or ".feed_" not in name
             for half, weight in projection.fresh_lora(rank, generator).items()
         }
+
+    @contextmanager
+    def as_stock(self) -> Iterator[None]:
+        """Run without LoRA for a while, and keep the merged weights."""
+        projections = self._projections().values()
+        try:
+            for projection in projections:
+                projection.is_stock = True
+            yield
+        finally:
+            for projection in projections:
+                projection.is_stock = False
 
     def set_lora(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Run with a copy of these weights, which is returned. No weights give the stock model."""
