@@ -123,3 +123,11 @@ def test_no_unnamed_voice_of_a_dev_participants_recordings_is_trained_on(utteran
     gap = replace(dev[0], id="gap", start=60, end=None, speaker="001-0/S2", text=None)
     result = sides([*utterances[:6], other_visit, gap], dev=dev)
     assert (result.labelled, result.unlabelled) == (utterances[:6], [])
+
+
+def test_a_dev_participant_under_another_speaker_name_is_not_trained_on(utterances):
+    def as_p7(rows):
+        return [replace(row, columns={"participant": "P7"}) for row in rows]
+
+    result = sides([*as_p7(utterances[:6]), *utterances[6:12]], dev=as_p7(utterances[-6:]))
+    assert speakers(result.labelled) == {"s02"}

@@ -4,12 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
+import av
 import pytest
 
 from auricle import AuricleError, Recogniser, adapt, read_corpus, run_study, score
 from auricle.corpus.jsonl import to_jsonl
-from auricle.study.plan import Study
+from auricle.study.study_file import load_study
 
 SYSTEMS = """
 baseline = "stock"
@@ -67,7 +69,7 @@ def stages(folder, kind):
 
 
 def test_a_system_scores_what_adapt_transcribe_and_score_give(finished, project, tmp_path):
-    method, speech = Study.load(project / "systems.toml").systems[1].method, project / "speech"
+    method, speech = load_study(project / "systems.toml").systems[1].method, project / "speech"
     options = {"dev": speech / "dev.jsonl", "model": method.model, "recipe": method.recipe}
     run = adapt(speech / "train.jsonl", out=tmp_path, labelled_speakers=0.67, seed=1, **options)
     assert stages(tmp_path, "train") <= stages(project / "out", "train")
@@ -85,7 +87,7 @@ def test_it_writes_each_table_and_figure(finished):
         records = {(each["system"], each["test"]): each for each in csv.DictReader(file)}
     assert records["cited", ""]["paper_Pitt"] == "24.68"
     assert records["rounds", "eval"]["parameters_a_speaker"] == str(4 * 384)
-    assert records["corrected", "eval"]["parameters_a_speaker"] == str(258 * 384)
+    assert records["corrected", "eval"]["parameters_a_speaker"] == str(514 * 384)
     assert float(records["online", "dev"]["real_time_factor"]) > 0
     assert 0 < rows(finished)["online"].voices.within < 1
     assert rows(finished)["rounds"].hours > rows(finished)["supervised"].hours > 0
@@ -162,6 +164,42 @@ def test_eval_speakers_must_be_new(project, study_file, tmp_path, name, sides):
         run_study(
             study_file("leak", SUPERVISED), out=tmp_path, eval=project / f"speech/{name}.jsonl"
         )
+
+
+@pytest.mark.parametrize("tie", ["recording", "participant"])
+def test_another_name_does_not_make_a_participant_new(project, study_file, tmp_path, tie):
+    train, test = (list(read_corpus(project / f"speech/{n}.jsonl")) for n in ("train", "test"))
+    if tie == "recording":
+        test.append(replace(train.pop(), speaker="new"))
+    else:
+        for side in (train, test):
+            side[0] = replace(side[0], columns={"participant": "P7"})
+    for name, side in (("train", train), ("eval", test)):
+        (tmp_path / f"{name}.jsonl").write_bytes(to_jsonl(side, tmp_path))
+    corpora = {name: tmp_path / f"{name}.jsonl" for name in ("train", "eval")}
+    with pytest.raises(AuricleError, match="in both the training and the eval speech"):
+        run_study(study_file("tied", SUPERVISED), out=tmp_path / "out", **corpora)
+
+
+def test_a_damaged_recording_is_named_and_not_scored(finished, project, study_file, cli, wav):
+    rows = list(read_corpus(project / "speech/test.jsonl"))
+    whole = wav("whole.wav", seconds=9)
+    flac = whole.with_name("cut.flac")
+    with av.open(flac, "w") as file:
+        stream = file.add_stream("flac", 16_000, layout="mono")
+        for frame in av.open(whole).decode():
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode(None))
+    flac.write_bytes(flac.read_bytes()[: flac.stat().st_size // 3])
+    rows.append(replace(rows[0], id="cut", audio=flac, start=6, end=8, speaker="new"))
+    (manifest := flac.with_name("eval.jsonl")).write_bytes(to_jsonl(rows, flac.parent))
+    file = study_file("damaged", 'show = []\n[[system]]\nname = "stock"\nrecipe = "stock"')
+    for _ in range(2):
+        result = cli("study", file, "--out", project / "out", "--eval", manifest)
+        assert result.returncode == 1
+        assert "cut.flac" in result.stderr
+    (row,) = json.loads((project / "out/results/damaged/results.json").read_bytes())["rows"]
+    assert row["scores"][-1]["error_rate"] == finished.results.rows[0].score("eval").error_rate
 
 
 def test_a_folder_of_other_files_is_left_alone(project, study_file):

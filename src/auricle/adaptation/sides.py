@@ -158,14 +158,24 @@ def refuse_shared_speakers(
         )
 
 
+def tied_to(
+    dev: Sequence[Utterance], training: Sequence[Utterance], copies: Mapping[Path, Path]
+) -> list[Utterance]:
+    """In any recording of a dev participant, all but a known investigator may be that person."""
+    scored, both = {id(u) for u in dev if u.label}, [*training, *dev]
+    groups, investigators = group_by_participant(both, copies), find_investigators(both)
+    tied = {id(u) for group in groups if any(id(u) in scored for u in group) for u in group}
+    return [
+        u
+        for u in training
+        if id(u) in tied and (u.is_uncut or not known_as(u) or u.speaker not in investigators)
+    ]
+
+
 def _without_dev_participants(
     training: Sequence[Utterance], dev: Corpus, copies: Mapping[Path, Path]
 ) -> list[Utterance]:
-    """Whoever has no name, in any recording of a dev participant, may be that participant."""
-    scored = {id(u) for u in dev if u.label}
-    groups = group_by_participant([*training, *dev], copies)
-    tied = {id(u) for group in groups if any(id(u) in scored for u in group) for u in group}
-    dropped = {id(u): u for u in training if id(u) in tied and (u.is_uncut or not known_as(u))}
+    dropped = {id(u): u for u in tied_to(dev, training, copies)}
     if dropped:
         names = some(sorted({str(u.audio) for u in dropped.values()}), NAMED)
         log.warning("Left out of training, as a dev participant may speak there: %s", names)

@@ -17,8 +17,8 @@ class Voices(BaseModel):
 
 
 class Outcome(BaseModel):
-    texts: dict[str, list[str]]
-    """For each test set, in the order of `Speech.tests`."""
+    texts: dict[str, list[str | None]]
+    """For each test set, in the order of `Speech.tests`. None where the audio is damaged."""
     model: str
     first_pass: str
     """The stages of its model, and of the one whose transcripts it is fitted to."""

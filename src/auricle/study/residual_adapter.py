@@ -15,7 +15,7 @@ DROPOUT = 0.1
 class ResidualAdapterLayout(Layout):
     """A speaker's vectors are the rows of Down, those of Up, and the norm's gain and bias."""
 
-    bottleneck: int = Field(default=128, ge=1)
+    bottleneck: int = Field(default=256, ge=1)
     layer: int = Field(default=0, ge=0)
     """The encoder layer that it comes before: 0 is right after the convolutions."""
 

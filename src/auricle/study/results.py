@@ -15,7 +15,7 @@ from auricle.scoring.interval import speaker_interval
 from auricle.scoring.score import scoring_unit
 from auricle.scoring.significance import SIGNIFICANCE, mapsswe
 from auricle.study.outcome import Outcome, Speed, Voices
-from auricle.study.plan import Study, System
+from auricle.study.plan import Corpora, Study, System
 from auricle.study.speech import Speech
 
 BySeed = Mapping[int, Sequence[Alignment]]
@@ -76,6 +76,7 @@ class Results(BaseModel):
     gap: tuple[str, str] | None
     show: tuple[str, ...]
     sweep: str | None
+    corpus: Corpora
     speech: dict[str, tuple[int, int]]
     """The utterances and speakers of each test set."""
     rows: list[Row]
@@ -86,12 +87,19 @@ class Results(BaseModel):
 
 def summarise(study: Study, speech: Speech, runs: Sequence[Runs]) -> Results:
     rows = [_row(system, own) for system, own in zip(study.systems, runs, strict=True)]
-    for test, utterances in speech.tests.items():
+    outcomes = [outcome for own in runs for outcome in own.outcomes.values()]
+    sizes = {}
+    for test, given in speech.tests.items():
+        whole = [
+            n for n in range(len(given)) if all(o.texts[test][n] is not None for o in outcomes)
+        ]
+        utterances = [given[n] for n in whole]
+        sizes[test] = len(utterances), len({u.person for u in utterances})
         aligned = [
             {
                 seed: [
-                    align(u.label or "", text, speech.language)
-                    for u, text in zip(utterances, outcome.texts[test], strict=True)
+                    align(given[n].label or "", outcome.texts[test][n] or "", speech.language)
+                    for n in whole
                 ]
                 for seed, outcome in own.outcomes.items()
             }
@@ -106,7 +114,6 @@ def summarise(study: Study, speech: Speech, runs: Sequence[Runs]) -> Results:
             ]
             _add_scores(study, rows, parts, test, role, [utterances[place] for place in places])
 
-    outcomes = [outcome for own in runs for outcome in own.outcomes.values()]
     references = [align(u.label or "", "", speech.language) for u in speech.tests["dev"]]
     is_by_character = scoring_unit([each.reference for each in references]) == "character"
     problems = [*map(str, speech.intake.problems), *(p for o in outcomes for p in o.problems)]
@@ -118,7 +125,8 @@ def summarise(study: Study, speech: Speech, runs: Sequence[Runs]) -> Results:
         gap=study.gap,
         show=study.show,
         sweep=next(iter(study.sweep), None),
-        speech={name: (len(us), len({u.person for u in us})) for name, us in speech.tests.items()},
+        corpus=study.corpus,
+        speech=sizes,
         rows=rows,
         problems=list(dict.fromkeys(problems)),
         faults=sum(bool(own.failure) for own in runs)

@@ -15,6 +15,7 @@ from auricle.study.plan import Study
 from auricle.study.publish import REPORT, publish
 from auricle.study.results import Results, Runs, summarise
 from auricle.study.speech import Speech
+from auricle.study.study_file import load_study
 from auricle.study.tasks import Trial
 from auricle.study.workers import Workers
 from auricle.whisper.checkpoint import find_checkpoint
@@ -86,6 +87,10 @@ def run_study(
             results = summarise(study, speech[study.corpus.model_dump_json()], runs)
             finished.append(StudyRun(folder / "results" / name, results))
             publish(results, finished[-1].folder)
+    told = {str(problem) for each in speech.values() for problem in each.intake.problems}
+    for problem in dict.fromkeys(p for run in finished for p in run.results.problems):
+        if problem not in told:
+            log.warning("%s", problem)
     return finished
 
 
@@ -94,7 +99,7 @@ def _load(files: Sequence[File], changes: Mapping[str, Any]) -> dict[str, Study]
     for file in dict.fromkeys(map(Path, files)):
         if file.stem in studies:
             raise AuricleError(f"Two study files are named {file.stem}, and would share a folder.")
-        studies[file.stem] = Study.load(file, changes)
+        studies[file.stem] = load_study(file, changes)
     return studies
 
 

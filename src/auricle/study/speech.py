@@ -1,12 +1,14 @@
 """A study's corpora, read and checked once for all of its systems."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from auricle.adaptation.intake import Intake, take_in
 from auricle.adaptation.request import identify_recordings, identify_speech, identify_utterance
-from auricle.adaptation.sides import Sides, divide, refuse_shared_speakers
+from auricle.adaptation.sides import Sides, divide, refuse_shared_speakers, tied_to
+from auricle.corpus.notices import some
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.split import choose_speakers
 from auricle.corpus.utterance import Corpus, Utterance
@@ -38,15 +40,17 @@ class Speech:
                 )
             if untimed := sum(u.untimed for u in corpus):
                 log.warning("%s: %d lines have no times, and are not scored", name, untimed)
-            refuse_shared_speakers(intake.corpus, tests[name], names=("training", name))
+            _refuse_shared(intake.corpus, tests[name], intake, ("training", name))
         if "eval" in tests:
-            refuse_shared_speakers(tests["dev"], tests["eval"], names=("dev", "eval"))
+            _refuse_shared(tests["dev"], tests["eval"], intake, ("dev", "eval"))
 
         digests = identify_recordings([*intake.corpus, *chain(*intake.tests)])
         for rows in tests.values():
             rows.sort(key=lambda u: identify_utterance(u, digests))
         speech = identify_speech([intake.corpus, *tests.values()], digests, SpeakerHint())
-        return cls(intake, tests, corpora.language, digests, digest([speech, [*tests]]))
+        # Speakers without a name are chosen by their rows' ids.
+        unnamed = sorted(u.id for u in intake.corpus if u.speaker is None)
+        return cls(intake, tests, corpora.language, digests, digest([speech, [*tests], unnamed]))
 
     @property
     def headline(self) -> str:
@@ -65,3 +69,14 @@ class Speech:
         tests, share = Corpus(tuple(chain(*self.intake.tests))), method.labelled_speakers
         sides = divide(corpus, tests, self.intake.copies, share, (), (), seed)
         return replace(sides, dev=self.tests["dev"])
+
+
+def _refuse_shared(
+    earlier: Sequence[Utterance], test: Sequence[Utterance], intake: Intake, names: tuple[str, str]
+) -> None:
+    refuse_shared_speakers(earlier, test, names=names)
+    if tied := tied_to(test, earlier, intake.copies):
+        raise AuricleError(
+            f"A participant or a recording is in both the {names[0]} and the {names[1]} speech: "
+            f"{some(sorted({str(u.audio) for u in tied}))}. `auricle split` keeps them apart."
+        )

@@ -34,6 +34,10 @@ def title_of(row: Row) -> str:
     return ": ".join(filter(None, (row.system.name, row.system.about)))
 
 
+def _at_its_point(row: Row) -> str:
+    return title_of(row) + ("" if row.system.swept is None else f", at {row.system.swept:g}")
+
+
 def _errors(results: Results) -> Table:
     headline = results.headline
 
@@ -49,7 +53,8 @@ def _errors(results: Results) -> Table:
     text_columns = len(columns)
     if results.sweep:
         columns[results.sweep] = [_number(row.system.swept, "g") for row in rows]
-    for test, role in dict.fromkeys((s.test, s.role) for row in rows for s in row.scores):
+    scored = dict.fromkeys((s.test, s.role) for row in rows for s in row.scores)
+    for test, role in scored or [(headline, None)]:
         name = f"{test}, {role}" if role else test
         columns[name] = ["failed" if row.failure else _rate(row.score(test, role)) for row in rows]
     columns |= {
@@ -121,8 +126,12 @@ def _record(row: Row, score: Score | None) -> dict[str, object]:
 
 
 def _ranks(results: Results, ranked: Sequence[Row]) -> Table:
-    lines = [(f"First labels of system {ranked[0].system.name}", ranked[0].first_ranks)]
-    lines += [(title_of(row), row.last_ranks) for row in ranked]
+    lines, firsts = [], []
+    for row in ranked:
+        if row.first_ranks not in firsts:  # Systems often share theirs.
+            firsts.append(row.first_ranks)
+            lines.append((f"First labels of {_at_its_point(row)}", row.first_ranks))
+        lines.append((_at_its_point(row), row.last_ranks))
     count = max(len(rates) for _, rates in lines)
     return Table(
         "Label quality by rank",
@@ -145,7 +154,7 @@ def _ranks(results: Results, ranked: Sequence[Row]) -> Table:
 def _voices(results: Results) -> Table:
     lines = [
         (
-            title_of(row),
+            _at_its_point(row),
             row.voices.determinants[0],
             row.voices.determinants[1],
             100 * row.voices.within,

@@ -24,7 +24,6 @@ from auricle.study.residual_adapter import ResidualAdapterLayout
 from auricle.study.tasks import Trial
 from auricle.study.voices import map_voices
 from auricle.training.adapter import Adapter
-from auricle.whisper.defaults import DEFAULT_BEAM
 from auricle.whisper.device import choose_device
 from auricle.whisper.model import load_model
 
@@ -38,10 +37,9 @@ class Runner:
         self.trial, self.method, self.speech = trial, trial.method, trial.speech
         model = loaded_model(trial.checkpoint, choose_device(trial.device, trial.threads))
         model.vocabulary.prompt(self.speech.language)
-        bands, recipe = model.network.shape.bands, self.method.recipe
+        bands = model.network.shape.bands
         self.store = FeatureStore(trial.folder / "features", bands, self.speech.digests)
-        beam = recipe.beam if recipe else DEFAULT_BEAM
-        self.work = Work(trial.stages, model, self.speech.language, beam, trial.seed)
+        self.work = Work(trial.stages, model, self.speech.language, self.method.beam, trial.seed)
 
     def compute_features(self, utterances: Sequence[Utterance]) -> None:
         self.store.prepare(utterances, SpeakerHint())
@@ -72,7 +70,10 @@ class Runner:
             # A row in which no speech is found has no pieces, and all its words count as errors.
             pieces = [items_of(row, self.store) for row in rows]
             heard = transcriber.transcribe([item for own in pieces for item in own])
-            texts[name] = [" ".join(heard[item].text for item in own) for own in pieces]
+            texts[name] = [
+                " ".join(heard[item].text for item in own) if self.store.has(row) else None
+                for row, own in zip(rows, pieces, strict=True)
+            ]
             if method.adapt == "online" and name == self.speech.headline:
                 voices = map_voices(work.model, Adapter.load(model / ADAPTER), heard)
         return Outcome(

@@ -56,8 +56,8 @@ class Workers:
 def _attempt(call: Callable[[], Result]) -> Result | AuricleError:
     try:
         return call()
-    except AuricleError as error:
-        return AuricleError(str(error))
+    except (AuricleError, MemoryError, RuntimeError) as error:  # torch's errors are the last.
+        return AuricleError(str(error) or "out of memory")
 
 
 def _start(lifeline: Any) -> None:

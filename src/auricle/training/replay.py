@@ -1,11 +1,18 @@
 """Training steps as CUDA graphs. On short speech, launching a kernel takes longer than it runs."""
 
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
 
 from auricle.training.collation import Batch
+
+
+@cache
+def _stream(device: int) -> torch.cuda.Stream:
+    """torch's own stream for recording stays on the first device that used it."""
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
 
 
 class Replay:
@@ -26,7 +33,7 @@ class Replay:
         shapes = tuple(part.shape for part in batch)
         if shapes not in self._recorded:
             graph, inputs = torch.cuda.CUDAGraph(), batch.to(self._device)
-            with torch.cuda.graph(graph, self._pool):
+            with torch.cuda.graph(graph, self._pool, _stream(torch.cuda.current_device())):
                 self._recorded[shapes] = graph, inputs, self._step(inputs)
         graph, inputs, result = self._recorded[shapes]
         for place, part in zip(inputs, batch, strict=True):

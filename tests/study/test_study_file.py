@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from auricle import AuricleError, Recipe
-from auricle.study.plan import Study
+from auricle.study.study_file import load_study
 
 STUDIES = Path(__file__).parents[2] / "studies"
 CORPUS = '[corpus]\ntrain = "a"\ndev = "b"\nlanguage = "en"\n'
@@ -13,7 +13,7 @@ ONE = '[[system]]\nname = "a"\n'
 @pytest.fixture
 def shipped(monkeypatch, tmp_path):
     monkeypatch.setenv("AURICLE_TEST_DATA", str(tmp_path))
-    return lambda name, **changes: Study.load(STUDIES / f"{name}.toml", changes)
+    return lambda name, **changes: load_study(STUDIES / f"{name}.toml", changes)
 
 
 @pytest.mark.parametrize(
@@ -66,17 +66,29 @@ def test_a_system_takes_its_keys_from_all_then_like_then_itself(write):
     like = 1
     beam = 4
     """
-    *swept, second = Study.load(write("s.toml", CORPUS + text)).systems
+    *swept, second = load_study(write("s.toml", CORPUS + text)).systems
     assert [(s.name, s.swept, s.method.recipe.beam) for s in swept] == [("1", 1, 1), ("1", 2, 2)]
     expected = Recipe.load("paper").replace(keep=0.4, supervised={"epochs": 9, "min_steps": 1})
     assert second.method.recipe == expected.replace(beam=4)
     assert (second.about, second.seeds, second.swept) == ("", (3,), None)
 
 
+def test_a_nested_key_can_be_swept_and_the_stock_model_has_the_beam(write):
+    text = "[all]\nbeam = 2\nseeds = 4\n[sweep]\nsupervised.epochs = [3, 5]\n"
+    text += ONE + '[[system]]\nname = "b"\nrecipe = "stock"'
+    first, second, stock, _ = load_study(write("s.toml", CORPUS + text)).systems
+    assert [each.method.recipe.supervised.epochs for each in (first, second)] == [3, 5]
+    assert (stock.method.beam, stock.seeds) == (2, (4,))
+
+
+def test_another_dev_set_is_not_scored_beside_the_files_eval_set(shipped):
+    assert list(shipped("papers/online-table-1", train="a", dev="b").corpus.tests) == ["dev"]
+
+
 def test_paths_are_relative_to_the_file_that_gives_them(write, tmp_path):
     write("common/setup.toml", CORPUS)
     text = f'\ufeffinclude = "../common/setup.toml"\ncorpus.eval = "c"\n{ONE}'
-    corpus = Study.load(write("own/s.toml", text.replace("\n", "\r\n"))).corpus
+    corpus = load_study(write("own/s.toml", text.replace("\n", "\r\n"))).corpus
     assert [path.resolve() for path in corpus.tests.values()] == [
         tmp_path / "common/b",
         tmp_path / "own/c",
@@ -100,9 +112,17 @@ def test_paths_are_relative_to_the_file_that_gives_them(write, tmp_path):
         ('include = "s.toml"\n' + CORPUS + ONE, "cannot include"),
         (CORPUS.replace('"a"', '"$NOWHERE/a"') + ONE, r"\$NOWHERE, and that variable is not set"),
         (CORPUS + "[[system]\n", "line 5"),
+        (CORPUS + "[[systems]]\nname = 1", "spelt so"),
+        (CORPUS.replace('"a"', r'"data\train"') + ONE, "single quotes"),
+        (CORPUS.replace('"a"', r'"C:\Users"') + ONE, "single quotes"),
+        (CORPUS + 'eval = ""\n' + ONE, "is no path"),
+        (CORPUS + ONE + "cited = true\npapr.Pitt = 1", "papr is not a key"),
+        (CORPUS + ONE + 'cited = "false"', "without quotes"),
+        (CORPUS + ONE + 'cited = true\n[[system]]\nname = 2\nlike = "a"', "that is run"),
+        (CORPUS + ONE + "adaptation_share = 0.5", "adaptation_share needs"),
     ],
 )
 def test_a_mistake_is_named(write, text, message):
     with pytest.raises(AuricleError, match=message) as caught:
-        Study.load(write("s.toml", text))
+        load_study(write("s.toml", text))
     assert "s.toml" in str(caught.value)
