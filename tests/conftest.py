@@ -5,6 +5,7 @@ import subprocess
 import sys
 import wave
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,19 @@ import pytest
 
 import auricle
 from auricle.corpus.audio import read_audio
+from auricle.corpus.jsonl import to_jsonl
 
 PACKAGE = Path(auricle.__file__).parent
 TINY = "openai/whisper-tiny"
+QUICK = """
+confidence_inputs = "few"
+beam = 2
+subsets = 2
+extra_rounds = 0
+deliver = "last"
+supervised = { epochs = 2, min_steps = 0, batch_seconds = 10 }
+self_training = { epochs = 1, min_steps = 0 }
+"""
 
 
 @pytest.fixture(scope="session")
@@ -127,3 +138,45 @@ def tiny(load_tiny):
 @pytest.fixture(scope="session")
 def stock():
     return auricle.Recogniser.load(TINY)
+
+
+@pytest.fixture(scope="session")
+def utterances(sample):
+    """Six each from s01 to s03, s10 and s11, all with text."""
+    rows = [
+        *auricle.read_corpus(sample / "train.jsonl"),
+        *auricle.read_corpus(sample / "dev.jsonl"),
+    ]
+    roles = {"s10": "<b>$x^$</b>"}
+    return [
+        replace(row, role=roles.get(row.speaker, row.role))
+        for row in rows
+        if row.text and int(row.id[-3:]) <= 6
+    ]
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory, utterances):
+    """A folder with the files of a very small adaptation, in which s03's text is hidden."""
+    folder = tmp_path_factory.mktemp("project")
+    for name, is_dev in (("train.jsonl", False), ("dev.jsonl", True)):
+        rows = [row for row in utterances if (row.speaker >= "s10") == is_dev]
+        (folder / name).write_bytes(to_jsonl(rows, folder))
+    (folder / "quick.toml").write_text(QUICK)
+    (folder / "speakers.txt").write_text("s01\ns02\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def options(project):
+    return {
+        "dev": project / "dev.jsonl",
+        "model": TINY,
+        "labelled_speakers": project / "speakers.txt",
+        "recipe": auricle.Recipe.load(project / "quick.toml"),
+    }
+
+
+@pytest.fixture(scope="session")
+def run(project, options):
+    return auricle.adapt(project / "train.jsonl", out=project / "run", **options)
