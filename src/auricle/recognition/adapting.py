@@ -96,8 +96,8 @@ class Adapting:
         is_new = [False] * len(rows)
         for index, (row, name) in enumerate(zip(rows, speakers, strict=True)):
             if self.keeper and (profile := self.keeper.profile(row)):
-                if name not in profiles and profile.forget_if_deleted() and self._online:
-                    self._online.forget(name)
+                if name not in profiles and profile.forget_if_deleted():
+                    self.forget(name)
                 profiles[name] = profile
                 is_new[index] = self.mode != "none" and self.keeper.take_in(profile, row)
         return profiles, is_new
@@ -106,6 +106,11 @@ class Adapting:
         offsets = {name: p.offset for name, p in profiles.items() if p.offset is not None}
         prompts = self.adapter.prompts
         return replace(self.adapter, prompts=prompts and prompts.with_offsets(offsets))
+
+    def forget(self, name: str) -> None:
+        """Drop a speaker's online history. Their profile stays."""
+        if self._online:
+            self._online.forget(name)
 
     def was_corrected(self, row: Utterance) -> bool:
         """Whether the speaker's profile has learnt a person's text."""

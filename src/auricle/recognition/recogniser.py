@@ -89,7 +89,7 @@ class Recogniser:
 
         With `out`, they are also written to that folder, and its finished recordings are skipped.
         """
-        work = self._begin(language, adapt, profiles, beam)
+        work = self.begin(language, adapt, profiles, beam)
         output = open_output(out, formats)
         globs = [exclude] if isinstance(exclude, str) else exclude
         left_out = [*globs, *(output.files if output else ())]
@@ -115,7 +115,7 @@ class Recogniser:
         anything that `transcribe` reads, a `(speaker, samples)` pair, or a list of either kind.
         """
         mode = adapt or ("online" if self.adapter.online else "none")
-        work = self._begin(language, mode, profiles, beam)
+        work = self.begin(language, mode, profiles, beam)
         is_one = isinstance(speech, str | Path | Utterance | Corpus) or is_live(speech)
         return self._stream(work, cast(Iterable[Any], [speech] if is_one else speech))
 
@@ -130,13 +130,14 @@ class Recogniser:
                 log.warning("%s", problem)
             yield from transcripts
 
-    def _begin(
+    def begin(
         self,
         language: str | None,
         adapt: Adaptation | None,
         profiles: str | os.PathLike[str] | None,
         beam: int | None,
     ) -> Transcription:
+        """The work of one command, stream or server, which holds its speakers' histories."""
         run = self.delivery
         if run:
             language, adapt = language or run.language, adapt or run.adaptation

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +18,7 @@ from auricle.whisper.features import HOP
 
 Mask = NDArray[np.bool_]
 
-DETECTOR_HOP = 512
+DETECTOR_HOP, DETECTOR_CONTEXT = 512, 64
 THRESHOLD = 0.2
 """Well under the detector's usual 0.5: a weak voice lost is worse than a noise decoded."""
 LIKELY, SURE = 0.5, 0.9
@@ -33,8 +34,13 @@ CONTEXT_FRAMES = 200
 _loading = threading.Lock()
 
 
-@cache
 def _detector() -> Any:
+    with _loading:
+        return _load_detector()
+
+
+@cache
+def _load_detector() -> Any:
     # ONNX Runtime reports to its makers unless told not to, and Silero sets torch to one thread.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     threads = torch.get_num_threads()
@@ -50,10 +56,37 @@ def _probabilities(samples: Samples) -> Samples:
     """That each 10 ms frame is speech."""
     if not len(samples):
         return samples
-    with _loading:
-        detector = _detector()
-    probabilities: Samples = detector.audio_forward(samples)
-    return probabilities[np.arange(len(samples) // HOP) * HOP // DETECTOR_HOP]
+    return by_frame(_detector().audio_forward(samples), len(samples))
+
+
+def by_frame(probabilities: Samples, samples: int) -> Samples:
+    """From a value for each of the detector's hops to one for each 10 ms."""
+    return probabilities[np.arange(samples // HOP) * HOP // DETECTOR_HOP]
+
+
+class LiveDetector:
+    """The detector on audio that is still coming, whose loudness is evened by the past alone."""
+
+    def __init__(self) -> None:
+        self._session = _detector().session
+        self._state = [np.zeros((1, 1, 128), np.float32)] * 2
+        self._context = np.zeros(DETECTOR_CONTEXT, np.float32)
+        hops_a_second = SAMPLE_RATE // DETECTOR_HOP
+        self._recent: deque[float] = deque(maxlen=hops_a_second)
+        self._peaks: deque[float] = deque(maxlen=20 * hops_a_second)
+
+    def hear(self, hops: Samples) -> Samples:
+        """That each of the next [hops, DETECTOR_HOP] is speech."""
+        rows = []
+        for hop in hops:
+            self._recent.append(float(np.abs(hop).max()))
+            self._peaks.append(max(self._recent))
+            gain = 0.9 / max(self._peaks[-1], _least_peak(min(self._peaks)))
+            rows.append(np.concatenate([self._context, hop]) * np.float32(gain))
+            self._context = hop[-DETECTOR_CONTEXT:]
+        inputs = {"input": np.stack(rows), "h": self._state[0], "c": self._state[1]}
+        found, *self._state = self._session.run(["speech_probs", "hn", "cn"], inputs)
+        return np.asarray(found).ravel()
 
 
 def find_speech(samples: Samples) -> Mask:
@@ -107,18 +140,26 @@ def scan(blocks: Iterable[Samples]) -> Scan:
     possible, certain, powers = [], [], []
     for samples, own in _with_context(blocks):
         probabilities = _probabilities(_evened(samples))
-        sure = probabilities > SURE
-        doubtful = np.flatnonzero((probabilities > LIKELY) & ~sure)
-        sure[doubtful] = _periodicity(samples, doubtful) > PITCHED
         possible.append(probabilities[own] > THRESHOLD)
-        certain.append(sure[own])
+        certain.append(surely_speech(samples, probabilities)[own])
         powers.append(frame_power(samples)[own])
     speech, sure = np.concatenate(possible), np.concatenate(certain)
     # The detector wavers at a word's start, so what lies close to sure speech goes with it.
     for start, stop in runs(maximum_filter1d(speech, WAVERING_FRAMES)):
-        if speech[start:stop].sum() < SHORTEST_SPEECH_FRAMES or sure[start:stop].sum() < 3:
+        if not counts_as_speech(speech[start:stop], sure[start:stop]):
             speech[start:stop] = False
     return Scan(speech, np.concatenate(powers))
+
+
+def surely_speech(samples: Samples, probabilities: Samples) -> Mask:
+    sure = probabilities > SURE
+    doubtful = np.flatnonzero((probabilities > LIKELY) & ~sure)
+    sure[doubtful] = _periodicity(samples, doubtful) > PITCHED
+    return sure
+
+
+def counts_as_speech(possible: Mask, sure: Mask) -> bool:
+    return bool(possible.sum() >= SHORTEST_SPEECH_FRAMES and sure.sum() >= 3)
 
 
 def _periodicity(samples: Samples, frames: NDArray[np.intp]) -> NDArray[np.floating]:
@@ -151,7 +192,11 @@ def _evened(samples: Samples) -> Samples:
     if not frames.size:
         return frames.ravel()
     peaks = uniform_filter1d(maximum_filter1d(np.abs(frames).max(axis=1), 101), 101)
-    # The room's noise stays 12 dB down, or the detector hears voices in it.
-    peaks = peaks.clip(min=max(4 * np.quantile(peaks, 0.05), 1e-5))
+    peaks = peaks.clip(min=_least_peak(np.quantile(peaks, 0.05)))
     evened: Samples = (frames * (0.9 / peaks[:, None])).astype(np.float32).ravel()
     return evened
+
+
+def _least_peak(room: float) -> float:
+    """The room's noise stays 12 dB down, or the detector hears voices in it."""
+    return max(4 * room, 1e-5)

@@ -22,7 +22,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from auricle.server.refusal import Refusal
 
 CALLER = "auricle.caller"
-"""The scope's key for a digest of the caller's token. It holds None if no token was needed."""
+"""The scope's key for a digest of the caller's token. It holds None if they gave none.
+
+On a server that has no tokens any will do, and still tells one caller from another.
+"""
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; "
@@ -70,15 +73,15 @@ def guard(
         scope = request.scope
         _check_host(request, own)
         _check_origin(request)
-        scope[CALLER] = None
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        linked = request.query_params.get("token", "").replace(" ", "+")
+        token = bearer.strip() if scheme.lower() == "bearer" else linked
+        scope[CALLER] = caller = caller_of(token) if token else None
         if not tokens or scope["path"] in public:
             return app
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        linked = request.query_params.get("token", "")
-        caller = caller_of(bearer.strip() if scheme.lower() == "bearer" else linked)
         if (keyed := _KEYED.match(scope["path"])) and caller_of(keyed[0]) in callers:
             caller, scope["root_path"] = callers[caller_of(keyed[0])], keyed[0]
-        if caller not in prefixes:
+        if caller is None or caller not in prefixes:
             message = "The token is missing or wrong. In a browser, open the server's printed link."
             raise Refusal(401, "invalid_api_key", message)
         scope[CALLER] = caller

@@ -68,6 +68,7 @@ def host_app(
         limit_concurrency=MOST_CONNECTIONS,
         ws_max_size=LARGEST_MESSAGE_BYTES,
         ws_per_message_deflate=False,
+        ws_ping_timeout=None,  # A pong can wait long behind audio that is sent ahead of time.
         timeout_graceful_shutdown=3,
     )
     with listen(host, port, tokens) as listener, suppress(KeyboardInterrupt):

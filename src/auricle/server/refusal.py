@@ -1,8 +1,11 @@
 """Saying no over HTTP, in the shape of OpenAI's errors."""
 
+import traceback
+
 from starlette.responses import JSONResponse
 
 from auricle.errors import AuricleError
+from auricle.progress import log
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _HEADERS = {
@@ -26,3 +29,15 @@ class Refusal(AuricleError):
 
     def response(self) -> JSONResponse:
         return JSONResponse({"error": self.error()}, self.status, _HEADERS.get(self.status))
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """The server's own failure is logged, without a message that might quote what was said."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, AuricleError | OSError):
+        log.error("A request failed: %s", error)
+    else:
+        places = "".join(traceback.format_tb(error.__traceback__))
+        log.error("A request failed with %s:\n%s", type(error).__name__, places)
+    return Refusal(500, "internal_error", "The server failed. Its log says more.")

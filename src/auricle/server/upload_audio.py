@@ -1,0 +1,119 @@
+"""The speech in an uploaded recording, which stays in memory and is never held decoded."""
+
+import io
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from auricle.corpus.audio import Samples, _decode, _encoding, _gather, _resample
+from auricle.corpus.channels import Mixer
+from auricle.recognition.cutting import cut_at_pauses
+from auricle.recognition.speech import scan
+from auricle.server.endpointing import Piece
+from auricle.server.fields import HIGHEST_RATE, LOWEST_RATE
+from auricle.server.refusal import Refusal
+from auricle.whisper.features import FRAMES_PER_SECOND, HOP
+
+LONGEST_HOURS = 3
+MOST_CHANNELS = 8
+LOT_SECONDS = 60
+
+# Playlists are formats too, and would have the server read files of the caller's choosing.
+_ONLY_ITSELF = {
+    "format_whitelist": "aac,ac3,aiff,amr,asf,au,avi,caf,dss,flac,flv,matroska,mov,mp3,mpeg,mpegts,"
+    "nistsphere,ogg,w64,wav,wv",
+    "protocol_whitelist": "none",
+}
+
+
+class Upload:
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        self.seconds = 0.0
+        """Known once the first lot has been asked for."""
+        self.abandoned = threading.Event()
+
+    def lots(self) -> Iterator[list[Piece]]:
+        """Its pieces, cut as `transcribe --speakers 1` cuts them, some at a time."""
+        self._refuse_if_plainly_long()
+        scanned = scan(self._blocks())
+        self.seconds = len(scanned.speech) / FRAMES_PER_SECOND
+        blocks, held, at = self._blocks(), np.zeros(0, np.float32), 0
+        lot: list[Piece] = []
+        for first, stop in cut_at_pauses(scanned):
+            while at + len(held) < stop * HOP:
+                passed = min(first * HOP - at, len(held))
+                held, at = np.concatenate([held[passed:], next(blocks)]), at + passed
+            piece = Piece(
+                first / FRAMES_PER_SECOND, held[first * HOP - at : stop * HOP - at].copy()
+            )
+            if piece.seconds + sum(each.seconds for each in lot) > LOT_SECONDS:
+                yield lot
+                lot = []
+            lot.append(piece)
+        if lot:
+            yield lot
+
+    @contextmanager
+    def _open(self) -> Iterator[InputContainer]:
+        file = io.BytesIO(self._content)
+        try:
+            with av.open(
+                file, "r", container_options=_ONLY_ITSELF, metadata_errors="replace"
+            ) as opened:
+                if not opened.streams.audio:
+                    raise _unreadable("has no sound track")
+                yield opened
+        except (av.FFmpegError, ValueError, OSError):
+            raise _unreadable("cannot be read as audio") from None
+
+    def _refuse_if_plainly_long(self) -> None:
+        """An MP3 file's header is only an estimate, so its packets are counted."""
+        with self._open() as container:
+            if (container.duration or 0) > LONGEST_HOURS * 3600 * av.time_base:
+                stream = container.streams.audio[0]
+                ticks = sum(packet.duration or 0 for packet in container.demux(stream))
+                _check_length(float(ticks * (stream.time_base or 0)))
+
+    def _blocks(self) -> Iterator[Samples]:
+        count = 0
+        with self._open() as container:
+            frames = self._within_limits(_decode(container, "An upload"))
+            for _, alike in groupby(frames, _encoding):
+                mixer = Mixer()
+                for channels in _resample(_gather(alike)):
+                    if not np.isfinite(channels).all():
+                        raise _unreadable("is damaged: some samples are not numbers")
+                    count += len(channels)
+                    yield mixer.mix(channels)
+        if count < HOP:
+            raise _unreadable("holds no sound")
+
+    def _within_limits(self, frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+        """A small file can decode to any size."""
+        seconds = 0.0
+        for frame in frames:
+            if self.abandoned.is_set():
+                raise _unreadable("was abandoned")
+            if not LOWEST_RATE <= frame.sample_rate <= HIGHEST_RATE:
+                raise _unreadable(f"must have a rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz")
+            if frame.layout.nb_channels > MOST_CHANNELS:
+                raise _unreadable(f"has more than {MOST_CHANNELS} channels")
+            seconds += frame.samples / frame.sample_rate
+            _check_length(seconds)
+            yield frame
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > LONGEST_HOURS * 3600:
+        message = f"The recording is longer than the limit of {LONGEST_HOURS} hours."
+        raise Refusal(413, "audio_too_long", message, "file")
+
+
+def _unreadable(reason: str) -> Refusal:
+    return Refusal(400, "invalid_audio", f"The file {reason}.", "file")
