@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings
-from auricle.adaptation.intake import take_in
+from auricle.adaptation.intake import Intake, take_in
 from auricle.adaptation.recipe import Recipe
-from auricle.adaptation.request import Request, Start, error_digests
+from auricle.adaptation.request import Request, Start, error_digests, identify_recordings
+from auricle.adaptation.reviewed import Reviewed, read_corrections
 from auricle.adaptation.sides import divide
+from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.read import Source
 from auricle.corpus.speaker_hint import SpeakerHint, Speakers
 from auricle.corpus.utterance import Problem
 from auricle.errors import AuricleError
-from auricle.store.run import Delivery, earlier_record, locked, write_record
+from auricle.store.corrections import Journal
+from auricle.store.queue import QUEUE
+from auricle.store.run import Delivery, earlier_record, is_run, locked, write_record
 from auricle.whisper.defaults import DEFAULT_MODEL
 
 
@@ -54,6 +58,7 @@ def adapt(
 ) -> Run:
     """Train on the utterances that have a person's text, and pseudo-label the rest.
 
+    Corrections from `review` count as such text, be they in the corpus, in `out` or in `model`.
     The same call resumes an interrupted run, and returns at once on a finished one.
     """
     run, exclude = Path(out), tuple(exclude)
@@ -63,7 +68,8 @@ def adapt(
     dev_corpus, problems = next(iter(intake.tests), None), intake.problems
     _protect(run, record.delivery, problems)
 
-    start = Start.find(model, run)
+    start, runs = Start.find(model), [run, *filter(is_run, [Path(model)])]
+    reviewed = _reviewed(intake, runs)
     earlier_dev = record.dev_speakers or start.dev_speakers
     sides = divide(
         intake.corpus,
@@ -73,18 +79,22 @@ def adapt(
         earlier_dev,
         start.trained_speakers,
         seed,
+        reviewed,
     )
     hint = SpeakerHint.of(speakers, sides.everything)
-    request = Request.of(sides, start, recipe, online, language, seed, hint, problems)
+    digests = dict(reviewed.digests) or identify_recordings(sides.everything)
+    request = Request.of(sides, start, recipe, online, language, seed, hint, problems, digests)
 
     delivery = record.delivery
-    if not (delivery and delivery.request == request.key and _is_whole(run, delivery)):
+    if not (delivery and _answers(delivery, request, run) and _is_whole(run, delivery)):
         from auricle.adaptation.job import Job  # A finished run need not wait for torch.
 
         job = Job(request, run, device, threads)
         with locked(run):
             record = earlier_record(run).model_copy(update={"dev_speakers": sides.dev_speakers})
             write_record(run, record)
+            for other in runs[1:]:  # So that a run which starts from this one has them too.
+                Journal(run / CORRECTIONS).copy_from(read_corrections([other / CORRECTIONS]))
             problems += job.compute_features()
             _protect(run, record.delivery, problems)
             delivery = job.finish(problems)
@@ -94,10 +104,29 @@ def adapt(
     return Run(run, findings, len(delivery.input_errors))
 
 
+def _reviewed(intake: Intake, runs: Sequence[Path]) -> Reviewed:
+    corpora = [intake.corpus, *intake.tests]
+    folders = [folder for corpus in corpora for folder in corpus.corrections]
+    corrections = read_corrections([*folders, *(run.resolve() / CORRECTIONS for run in runs)])
+    if not corrections.changes:
+        return Reviewed()
+    digests = identify_recordings([row for corpus in corpora for row in corpus])
+    reviewed = Reviewed(corrections, digests, intake.lengths)
+    reviewed.warn_of_strays()
+    return reviewed
+
+
+def _answers(delivery: Delivery, request: Request, run: Path) -> bool:
+    """A run that goes on from its own model is finished until something else changes."""
+    start = request.start.adapter
+    if start and start.resolve() == (run / delivery.adapter).resolve():
+        return (delivery.inputs, delivery.language) == (request.inputs, request.language)
+    return delivery.request == request.key
+
+
 def _is_whole(run: Path, delivery: Delivery) -> bool:
-    return all(
-        (run / name).exists() for name in (REPORT, FINDINGS, delivery.adapter, delivery.estimator)
-    )
+    names = REPORT, FINDINGS, QUEUE, delivery.adapter, delivery.estimator
+    return all((run / name).exists() for name in names)
 
 
 def _protect(run: Path, earlier: Delivery | None, problems: Sequence[Problem]) -> None:

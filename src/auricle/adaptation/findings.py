@@ -85,6 +85,11 @@ class Findings(BaseModel):
     aligned: list[Aligned] = []
     unplaced: list[str] = []
     """The lines of untimed text that were not wholly used."""
+    corrections: int = 0
+    """Utterances from `review` among the labelled and the dev speech."""
+    set_aside: int = 0
+    """Those marked there as unintelligible or as no speech, which were not trained on."""
+    queued: int = 0
 
     @property
     def delivered_round(self) -> RoundResult:

@@ -1,7 +1,7 @@
 """Reading and checking the corpora that a run learns from and is scored on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from auricle.corpus.check import check
@@ -21,6 +21,7 @@ class Intake:
     copies: Mapping[Path, Path]
     """Each recording that is a copy of another, in any of the corpora, with that other."""
     problems: list[Problem]
+    lengths: Mapping[Path, float] = field(default_factory=dict)
 
 
 def take_in(
@@ -39,4 +40,4 @@ def take_in(
     if not corpus:
         raise AuricleError("None of the corpus can be used, for the reasons above.")
     copies = find_copies(lengths) if others else checked.copies
-    return Intake(corpus, [each.usable for each in others], copies, problems)
+    return Intake(corpus, [each.usable for each in others], copies, problems, lengths)

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from auricle.adaptation.curriculum import (
     MOST_HELD_OUT,
     Curriculum,
+    Round,
     estimator_kinds,
 )
+from auricle.adaptation.drafting import as_queue, choose, hear_in_stage
 from auricle.adaptation.evaluation import (
     Scored,
     amount,
@@ -20,6 +23,7 @@ from auricle.adaptation.feature_store import FeatureStore
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings, RankResult
 from auricle.adaptation.material import Found, Material, gather
 from auricle.adaptation.modes import try_modes
+from auricle.adaptation.overlay import is_corrected
 from auricle.adaptation.report import render_report
 from auricle.adaptation.request import Request, error_digests
 from auricle.adaptation.work import ADAPTER, ESTIMATOR, HeldOut, Work, read_qualities
@@ -31,6 +35,7 @@ from auricle.progress import log
 from auricle.recognition.language import detect_languages
 from auricle.scoring.cantonese import writing_style
 from auricle.scoring.score import scoring_unit
+from auricle.store.queue import QUEUE, Queue, write_queue
 from auricle.store.run import Delivery
 from auricle.store.stages import VERSION, Stages
 from auricle.training.adapter import Adapter
@@ -82,6 +87,7 @@ class Job:
         modes = try_modes(curriculum, chosen, estimator, request.online)
 
         ranks_of, ranks = _ranks(curriculum, scored)
+        queue = self._queue(curriculum, scored[-1].round, chosen.general, estimator)
         findings = Findings(
             base_model=start.checkpoint.name,
             revision=start.checkpoint.revision,
@@ -102,7 +108,11 @@ class Job:
             reference_style=writing_style(item.reference or "" for item in material.dev),
             aligned=material.aligned,
             unplaced=list(map(str, material.unplaced)),
+            corrections=sum(map(is_corrected, (*request.sides.labelled, *request.sides.dev))),
+            set_aside=len(request.sides.set_aside),
+            queued=len(queue.doubtful),
         )
+        write_queue(self.run / QUEUE, queue)
         write_atomically(self.run / FINDINGS, findings.model_dump_json(indent=2))
         write_atomically(self.run / REPORT, render_report(findings))
 
@@ -122,7 +132,17 @@ class Job:
             beam=recipe.beam,
             trained_speakers=sorted({*start.trained_speakers, *(item.known_as for item in heard)}),
             request=request.key,
+            inputs=request.inputs,
             input_errors=error_digests(problems),
+        )
+
+    def _queue(self, curriculum: Curriculum, last: Round, model: Path, estimator: Path) -> Queue:
+        sides, digests = self.request.sides, self.request.digests
+        labels = {**curriculum.first_labels, **last.pool}
+        rows = choose(curriculum.material.unlabelled, labels, sides, self.found, self.store)
+        drafts = hear_in_stage(curriculum.work, model, estimator, rows, digests)
+        return as_queue(
+            self.run, drafts, [], chain(sides.everything, *self.found.values()), digests
         )
 
     def _gather(self, work: Work, listener: Path) -> Material:

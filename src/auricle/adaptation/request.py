@@ -11,7 +11,6 @@ from auricle.adaptation.sides import Sides
 from auricle.corpus.gaps import by_recording
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Problem, Utterance
-from auricle.errors import AuricleError
 from auricle.files import file_digest
 from auricle.progress import task
 from auricle.store.run import is_run, read_delivery, read_record
@@ -30,12 +29,10 @@ class Start:
     dev_speakers: Sequence[str] = ()
 
     @classmethod
-    def find(cls, model: str | os.PathLike[str], out: Path) -> "Start":
+    def find(cls, model: str | os.PathLike[str]) -> "Start":
         run = Path(model)
         if not is_run(run):
             return cls(find_checkpoint(os.fspath(model)))
-        if out.exists() and run.samefile(out):
-            raise AuricleError(f"To go on from the model in {run}, adapt into another folder.")
         delivery = read_delivery(run)
         return cls(
             find_checkpoint(delivery.base_model, delivery.revision),
@@ -62,6 +59,8 @@ class Request:
     digests: dict[Path | None, str]
     """Of each recording's bytes."""
     key: str
+    inputs: str
+    """As the key, without what an earlier run would bring: its model and its language."""
 
     @classmethod
     def of(
@@ -74,24 +73,15 @@ class Request:
         seed: int,
         hint: SpeakerHint,
         problems: Sequence[Problem],
+        digests: dict[Path | None, str],
     ) -> "Request":
-        digests = identify_recordings(sides.everything)
-        speech = identify_speech([sides.labelled, sides.unlabelled, sides.dev], digests, hint)
+        parts = [sides.labelled, sides.unlabelled, sides.dev, *filter(None, [sides.set_aside])]
+        speech, errors = identify_speech(parts, digests, hint), error_digests(problems)
         language = language or start.language
         model = start.checkpoint.name, start.checkpoint.revision, start.identity
-        key = digest(
-            [
-                VERSION,
-                model,
-                recipe.model_dump(),
-                online,
-                language,
-                seed,
-                speech,
-                error_digests(problems),
-            ]
-        )
-        return cls(sides, start, recipe, online, language, seed, hint, digests, key)
+        key = digest([VERSION, model, recipe.model_dump(), online, language, seed, speech, errors])
+        inputs = digest([VERSION, recipe.model_dump(), online, seed, speech, errors])
+        return cls(sides, start, recipe, online, language, seed, hint, digests, key, inputs)
 
 
 def identify_recordings(utterances: Sequence[Utterance]) -> dict[Path | None, str]:

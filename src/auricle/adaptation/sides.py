@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
+from auricle.adaptation.overlay import FROM_QUEUE, is_corrected
+from auricle.adaptation.reviewed import Reviewed
+from auricle.corpus.naming import local_name
 from auricle.corpus.notices import some
 from auricle.corpus.participants import find_investigators, group_by_participant, known_as
 from auricle.corpus.split import choose_speakers
@@ -28,10 +31,12 @@ class Sides:
     dev: list[Utterance]
     dev_speakers: list[str]
     """Who was held out, when no dev corpus was given."""
+    set_aside: list[Utterance] = field(default_factory=list)
+    """Marked in review as unintelligible or as no speech. No turns are found where they lie."""
 
     @property
     def everything(self) -> list[Utterance]:
-        return [*self.labelled, *self.unlabelled, *self.dev]
+        return [*self.labelled, *self.unlabelled, *self.dev, *self.set_aside]
 
 
 def divide(
@@ -42,32 +47,45 @@ def divide(
     earlier_dev: Collection[str],
     already_trained: Collection[str],
     seed: int,
+    reviewed: Reviewed | None = None,
 ) -> Sides:
     """`already_trained` names the speakers whom the starting model has heard."""
     visible = _visible([u for u in corpus if u.label], labelled_speakers, seed)
-    labelled = {u.id for u in corpus if _has_text(u) and u.person in visible}
+    hidden = {u.id for u in corpus if _has_text(u) and u.person not in visible}
+    reviewed = reviewed or Reviewed()
+    corpus, dev = reviewed.apply(corpus, hidden), dev and reviewed.apply(dev)
+    labelled = {u.id for u in corpus if _has_text(u) and (u.id not in hidden or is_corrected(u))}
+    sampled = {u.id for u in corpus if reviewed.is_dev(u)}
     if not labelled:
         raise AuricleError(
             "No utterance has a person's transcript, and adapting needs some to start from. "
-            'Rows marked "source": "model" count once they are edited or confirmed.'
+            'Rows marked "source": "model" count once they are edited or confirmed. '
+            "`auricle review CORPUS` collects the first transcripts."
         )
     if dev is None:
-        held, names = _hold_out(corpus, labelled, copies, earlier_dev, already_trained, seed)
-        scored = [u for u in held if u.id in labelled]
+        kept = earlier_dev, sampled
+        held, names = _hold_out(corpus, labelled, copies, *kept, already_trained, seed)
+        scored = [u for u in held if u.id in labelled and u.source != FROM_QUEUE]
         held_ids = {u.id for u in held}
         training = [u for u in corpus if u.id not in held_ids]
     else:
         scored, names, training = [u for u in dev if _has_text(u)], list(earlier_dev), list(corpus)
         if not scored:
             raise AuricleError("The dev corpus has no transcribed utterance to score against.")
+        training = _without_sample(training, sampled, copies)
+        # A transcriber may hear a dev speaker where none was thought to be.
+        theirs = {known_as(u) for u in scored} - {None, *find_investigators([*training, *scored])}
+        training = [u for u in training if not (is_corrected(u) and known_as(u) in theirs)]
         refuse_shared_speakers(training, scored, already_trained)
         training = _without_dev_participants(training, dev, copies)
     training = _without_dev_speech(training, scored, copies)
+    rest = [u for u in training if u.id not in labelled]
     return Sides(
         [u for u in training if u.id in labelled],
-        [u for u in training if u.id not in labelled and not _is_silence(u)],
+        [u for u in rest if not is_corrected(u) and not _is_silence(u)],
         scored,
         names,
+        [u for u in rest if is_corrected(u)],
     )
 
 
@@ -103,35 +121,69 @@ def _hold_out(
     labelled: Collection[str],
     copies: Mapping[Path, Path],
     earlier: Collection[str],
+    sampled: Collection[str],
     already_trained: Collection[str],
     seed: int,
 ) -> tuple[list[Utterance], list[str]]:
-    """All the speech of some labelled participants, and their names."""
+    """All the speech of some labelled participants, and their names.
+
+    They are those of an `earlier` run and those of the `sampled` rows, if there are any.
+    """
     investigators = find_investigators(corpus)
     groups: dict[str, list[Utterance]] = {}
-    leads = []
+    leads, kept, held = [], set(), []
+    earlier_recordings = {name.rpartition("/")[0] for name in earlier}
+
+    def was_held(u: Utterance) -> bool:
+        # Review can rename a speaker who is known in one recording only.
+        if name := local_name(u):
+            return str(u.speaker).removesuffix(f"/{name}") in earlier_recordings
+        return (u.speaker or u.id) in earlier
+
     for group in group_by_participant(corpus, copies):
         own = [u for u in group if u.id in labelled]
+        fair = [u for u in own if u.source != FROM_QUEUE]
+        is_sampled = any(u.id in sampled for u in group)
+        held += group if is_sampled else []
         if own:
-            counts = Counter(u.person for u in own)
+            counts = Counter(u.person for u in fair)
             lead = min(own, key=lambda u: (u.speaker in investigators, -counts[u.person], u.id))
             groups.setdefault((lead.speaker or lead.id), []).extend(group)
-            leads += [lead] if known_as(lead) not in already_trained else []
+            leads += [lead] if fair and known_as(lead) not in already_trained else []
+            others = (u for u in fair if u.speaker not in investigators)
+            if is_sampled or (fair and any(map(was_held, (lead, *others)))):
+                kept.add(lead.speaker or lead.id)
+    if sampled and (len(kept) == len(groups) or not (kept or leads)):
+        raise AuricleError(
+            "Adapting needs corrections both in the dev sample and in the queue that follows it, "
+            f"and the {'queue' if kept else 'dev sample'} has none. Go on with `auricle review`."
+        )
     if len(groups) < 2 or not leads:
         raise AuricleError(
             "Adapting needs a labelled participant to train on, and another, whom the model has "
             "never trained on, to check the result with. Transcribe some speech of one more "
             "participant, or give a dev corpus."
         )
-    names = sorted(name for name in groups if name in earlier)
+    names = sorted(kept)
     if not 0 < len(names) < len(groups):
         chosen = choose_speakers(leads, min(DEV_SHARE, MOST_DEV_SPEAKERS / len(leads)), seed)
         names = sorted({(lead.speaker or lead.id) for lead in leads if lead.person in chosen})
-    held = [utterance for name in names for utterance in groups[name]]
+    held += [utterance for name in names for utterance in groups[name]]
     # Two manifests may well mean one person by a name, so namesakes are kept out of training too.
     namesakes = {known_as(u) for u in held if u.speaker not in investigators} - {None}
     ids = {u.id for u in held}
     return [u for u in corpus if u.id in ids or known_as(u) in namesakes], names
+
+
+def _without_sample(
+    training: list[Utterance], sampled: Collection[str], copies: Mapping[Path, Path]
+) -> list[Utterance]:
+    """A later run may be scored on review's dev sample, so no run trains on its participants."""
+    if not sampled:
+        return training
+    log.warning("Left out, as a dev corpus is given: the participants of review's dev sample")
+    groups = group_by_participant(training, copies)
+    return [u for group in groups if not any(u.id in sampled for u in group) for u in group]
 
 
 def refuse_shared_speakers(

@@ -95,4 +95,8 @@ def _summarise(run: "Run") -> None:
     for mode in findings.modes:
         mark = "  the default" if mode.mode == findings.adaptation else ""
         print(f"{'+ ' + mode.mode:<14}{mode.error_rate:5.1f}%{mark}")
+    if findings.corrections:
+        print(f"Corrections taken as labels: {findings.corrections}")
     print(f"Report: {run.report}")
+    if findings.queued:
+        print(f"To correct the most doubtful speech: auricle review {run.path}")

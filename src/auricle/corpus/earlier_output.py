@@ -1,7 +1,7 @@
 """What `transcribe` wrote earlier, when it turns up among the recordings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
@@ -30,14 +30,19 @@ def relinked(part: Part, recordings: Sequence[Recording]) -> Part:
     def find(audio: Path | None) -> Path | None:
         if audio is None or audio.exists():
             return audio
-        likeness = {
-            other: len([*takewhile(bool, map(eq, audio.parts[::-1], other.parts[::-1]))])
-            for other in namesakes[fold(audio.name)]
-        }
-        best = [other for other, same in likeness.items() if same == max(likeness.values())]
-        return best[0] if len(best) == 1 else audio
+        return most_alike(audio, namesakes[fold(audio.name)]) or audio
 
     return replace(part, utterances=tuple(replace(u, audio=find(u.audio)) for u in part.utterances))
+
+
+def most_alike(path: Path, others: Iterable[Path]) -> Path | None:
+    """The one whose path ends most like this, if there is only one."""
+    likeness = {
+        other: len([*takewhile(bool, map(eq, path.parts[::-1], other.parts[::-1]))])
+        for other in others
+    }
+    best = [other for other, same in likeness.items() if same == max(likeness.values())]
+    return best[0] if len(best) == 1 else None
 
 
 def without_found_turns(corpus: Corpus) -> Corpus:

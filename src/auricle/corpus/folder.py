@@ -25,6 +25,9 @@ from auricle.corpus.notices import warn_once
 from auricle.corpus.text import UnreadableError
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 
+CORRECTIONS = "auricle-corrections"
+"""The folder that `review` keeps in a run or a corpus. It holds no further speech."""
+
 
 @dataclass
 class Search:
@@ -36,15 +39,21 @@ class Search:
     """Documents are read later, when every source's recordings are known."""
     recordings: list[Recording] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    corrections: set[Path] = field(default_factory=set)
 
     def add(self, source: Path) -> None:
         try:
-            if source.is_dir():
+            if source.name == CORRECTIONS and source.is_dir():
+                self.corrections.add(source.resolve())
+            elif source.is_dir():
                 self._add_folder(source)
             elif not source.exists():
                 self.problems.append(Problem(Origin(source), "no such file or folder"))
             elif not self.exclusions.match(source, source.parent):
                 self._add_file(source)
+                beside = source.parent / CORRECTIONS
+                if beside.is_dir() and not self.exclusions.match(beside, source.parent):
+                    self.corrections.add(beside.resolve())
         except OSError as error:
             self.problems.append(Problem(Origin(source), f"cannot be read ({error.strerror})"))
 
@@ -142,7 +151,9 @@ class Search:
         paths = [path for path in paths if not self.exclusions.match(path, root)]
         yield folder, {path.name for path in paths}, [p for p in paths if p not in folders]
         for path in paths:
-            if path in folders:
+            if path in folders and path.name == CORRECTIONS:
+                self.corrections.add(path.resolve())
+            elif path in folders:
                 yield from self._walk(path, root, seen)
 
     def _read(

@@ -62,5 +62,22 @@ def local_name(utterance: Utterance) -> str | None:
     return None
 
 
+def shown_name(utterance: Utterance) -> str | None:
+    """What the speaker is called within their recording."""
+    return local_name(utterance) or utterance.speaker
+
+
+def local_prefix(rows: Sequence[Utterance]) -> str:
+    """What stands before the names that one recording's speakers have in it alone."""
+    for row in rows:
+        if row.speaker and (name := local_name(row)):
+            return row.speaker.removesuffix(name)
+    for row in rows:
+        for name in (row.id, row.id.rpartition("-")[0]):
+            if row.is_uncut and local_name(replace(row, speaker=f"{name}/x")) == "x":
+                return f"{name}/"
+    return f"{recording_stem(rows[0])}/"
+
+
 def _starts_with(speaker: str, name: str) -> bool:
     return speaker.startswith(name) and not speaker[len(name) : len(name) + 1].isalnum()

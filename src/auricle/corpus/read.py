@@ -40,6 +40,7 @@ def read_corpus(
         elif isinstance(source, Corpus):
             search.parts.append(_as_part(source, f"corpus{number}", exclusions))
             search.problems += source.problems
+            search.corrections |= source.corrections
         else:
             search.add(source)
             has_files = True
@@ -55,7 +56,8 @@ def read_corpus(
     if table:
         parts = apply_recordings(parts, table, problems)
     utterances = merge(parts, problems)
-    return Corpus(utterances, tuple(dict.fromkeys(problems)), frozenset(_folders(sources)))
+    folders, corrections = frozenset(_folders(sources)), frozenset(search.corrections)
+    return Corpus(utterances, tuple(dict.fromkeys(problems)), folders, corrections)
 
 
 def _folders(sources: Iterable[Source]) -> Iterator[Path]:

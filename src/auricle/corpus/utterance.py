@@ -71,6 +71,11 @@ class Utterance:
         return self.text
 
     @property
+    def has_gap(self) -> bool:
+        """Whether a person has written the text, and could not make out all of its words."""
+        return self.source != "model" and has_untranscribed(self.text or "")
+
+    @property
     def is_uncut(self) -> bool:
         """Whether the utterances in its span are still to be found."""
         return self.bare or self.untimed
@@ -105,6 +110,8 @@ class Corpus(Sequence[Utterance]):
     problems: tuple[Problem, ...] = ()
     folders: frozenset[Path] = field(default=frozenset(), compare=False, repr=False)
     """Those that it was read from, whose layout the files of its transcripts will mirror."""
+    corrections: frozenset[Path] = field(default=frozenset(), compare=False, repr=False)
+    """The folders of corrections that were met among them, which `adapt` takes."""
 
     @overload
     def __getitem__(self, index: int) -> Utterance: ...

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from auricle.corpus.jsonl import read_jsonl, relative_path, to_jsonl
 from auricle.corpus.merge import origin_of
-from auricle.corpus.naming import local_name
+from auricle.corpus.naming import shown_name
 from auricle.corpus.text import read_lines
 from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.transcripts.writers import WRITERS
@@ -104,6 +104,31 @@ class Output:
     def rows(self, recording: Path | None) -> list[Utterance]:
         return [row for row, _ in self._lines.get(recording, ())]
 
+    @property
+    def names(self) -> dict[Path, str]:
+        """What the files of each recording that has rows here are called."""
+        entries = self._ledger.recordings
+        places = {path: self._place(path) for path in self._lines if path}
+        return {path: entries[at].name for path, at in places.items() if at in entries}
+
+    def is_persons(self, name: str) -> bool:
+        """Whether there is a file of this name that Auricle did not leave as it is."""
+        return self._digest_of(name) not in (None, *self._ledger.files.get(name, ()))
+
+    def revise(self, corrected: Mapping[Path, Sequence[Utterance]]) -> None:
+        """Write a person's rows in place of these recordings'. They then count as edited."""
+        order = [row for lines in self._lines.values() for row, _ in lines]
+        order.sort(key=lambda row: origin_of(row).line or 0)
+        for recording, rows in corrected.items():
+            earlier = {row.id: (row, line) for row, line in self._lines[recording]}
+            self._lines[recording] = [
+                earlier[row.id]
+                if row.id in earlier and earlier[row.id][0] == row
+                else (row, to_jsonl([row], self._base))
+                for row in rows
+            ]
+        self.save(order)
+
     def plan(
         self,
         given: Mapping[Path, Sequence[Utterance]],
@@ -182,15 +207,13 @@ class Output:
         files = {}
         for recording, seconds in lengths.items():
             name = entries[self._place(recording)].name
-            rows = [replace(u, speaker=local_name(u) or u.speaker) for u in self.rows(recording)]
-            media = relative_path(recording, (self._base / name).parent)
+            transcript = as_transcript(self.rows(recording), recording, seconds, self._base / name)
             for kind, (suffix, write) in WRITERS.items():
                 # A file from an earlier command must not go stale beside the new ones.
                 is_there = name + suffix in self._ledger.files and self._digest_of(name + suffix)
                 if kind in self.formats or is_there:
-                    files[name + suffix] = write(Transcript(tuple(rows), media, seconds)).encode()
-        places = {path: self._place(path) for path in self._lines if path}
-        named = {entries[at].name: self.rows(path) for path, at in places.items() if at in entries}
+                    files[name + suffix] = write(transcript).encode()
+        named = {name: self.rows(path) for path, name in self.names.items()}
         files[MEASURES] = measures_table(dict(sorted(named.items())))
         files = {
             name: content for name, content in files.items() if self._may_replace(name, content)
@@ -218,6 +241,11 @@ class Output:
         write_atomically(self.folder / LEDGER, json.dumps(self._ledger.model_dump()))
         for name, content in files.items():
             write_atomically(self.folder / name, content)
+
+
+def as_transcript(rows: Sequence[Utterance], audio: Path, seconds: float, file: Path) -> Transcript:
+    shown = tuple(replace(row, speaker=shown_name(row)) for row in rows)
+    return Transcript(shown, relative_path(audio, file.parent), seconds)
 
 
 def open_output(out: str | os.PathLike[str] | None, formats: str | Iterable[str]) -> Output | None:

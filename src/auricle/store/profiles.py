@@ -17,6 +17,7 @@ from safetensors import SafetensorError, safe_open
 from auricle.errors import AuricleError
 from auricle.progress import log
 from auricle.store.stages import digest
+from auricle.store.versions import refuse_newer
 
 FORMAT = 1
 _PREFIX = "speaker-"
@@ -61,11 +62,7 @@ def read_card(file: Path) -> Card:
     try:
         with safe_open(file, "np") as opened:
             content = json.loads(opened.metadata()["note"])
-        if content["format"] > FORMAT:
-            raise AuricleError(
-                f"{file} was written by a newer Auricle, in format {content['format']}. "
-                f"This one reads up to format {FORMAT}: upgrade it."
-            )
+        refuse_newer(file, content["format"], FORMAT)
         return Card.model_validate(content)
     except (SafetensorError, ValidationError, ValueError, KeyError, TypeError) as error:
         raise AuricleError(f"{file} is damaged: {error}") from error

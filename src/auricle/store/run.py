@@ -9,8 +9,10 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
 
+from auricle.corpus.folder import CORRECTIONS
 from auricle.errors import AuricleError
 from auricle.files import write_atomically
+from auricle.store.versions import refuse_newer
 
 FORMAT = 2
 RECORD = "run.json"
@@ -36,6 +38,8 @@ class Delivery(BaseModel):
     trained_speakers: list[str]
     request: str
     """A digest of all that `adapt` was given."""
+    inputs: str = ""
+    """The same, but for the model that it started from."""
     input_errors: list[str]
     """A digest of each fault in the input that cost some speech."""
 
@@ -54,11 +58,7 @@ def is_run(path: Path) -> bool:
 def read_record(run: Path) -> Record:
     try:
         content = json.loads((run / RECORD).read_bytes())
-        if content["format"] > FORMAT:
-            raise AuricleError(
-                f"{run} was written by a newer Auricle, in format {content['format']}. "
-                f"This one reads up to format {FORMAT}: upgrade it."
-            )
+        refuse_newer(run, content["format"], FORMAT)
         return Record.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
         raise AuricleError(f"{run / RECORD} is damaged, or is not Auricle's: {error}") from error
@@ -78,10 +78,10 @@ def read_delivery(run: Path) -> Delivery:
 
 
 def earlier_record(run: Path) -> Record:
-    """What `adapt` finds at its output folder, which must be a run or empty."""
+    """What `adapt` finds at its output folder, which must be a run or hold only corrections."""
     if is_run(run):
         return read_record(run)
-    if run.exists() and (not run.is_dir() or any(run.glob("[!.]*"))):
+    if run.exists() and (not run.is_dir() or set(run.glob("[!.]*")) - {run / CORRECTIONS}):
         raise AuricleError(f"{run} exists and is not a run. Choose a new or an empty folder.")
     return Record()
 

@@ -27,7 +27,7 @@ _DOUBTFUL = re.compile(rf"(?<!\w){SHORTENING.pattern}(?!\w)")
 
 
 @dataclass(slots=True)
-class _Tier:
+class Tier:
     """A line with its continuations. The name is empty if the line is no tier at all."""
 
     name: str
@@ -37,10 +37,10 @@ class _Tier:
 
 def read_chat(path: Path) -> list[Transcript]:
     """The file's one transcript."""
-    tiers = _tiers(path)
+    tiers = read_tiers(path)
     if not any(tier.name[:1] == "*" or tier.name in ("@begin", "@participants") for tier in tiers):
         raise UnreadableError(Origin(path), "not a CHAT transcript: no line starts like *PAR:")
-    speakers = _speakers(tiers)
+    speakers = declared_speakers(tiers)
     languages = " ".join(_headers(tiers, "@languages") + _headers(tiers, "@id"))
     language = re.split(r"\W", languages)[0]
     # Conversation analysts put a doubtful word in parentheses, where others put unspoken sounds.
@@ -73,8 +73,8 @@ def read_chat(path: Path) -> list[Transcript]:
     return [Transcript(tuple(utterances), _media(tiers), problems=tuple(problems))]
 
 
-def _tiers(path: Path) -> list[_Tier]:
-    tiers: list[_Tier] = []
+def read_tiers(path: Path) -> list[Tier]:
+    tiers: list[Tier] = []
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
@@ -82,15 +82,13 @@ def _tiers(path: Path) -> list[_Tier]:
             tiers[-1].text += " " + line.strip()
         elif tier := _TIER.match(line.strip()):
             name, text = (part.strip() for part in tier.groups() if part is not None)
-            tiers.append(
-                _Tier(name if name[0] == "*" else name.lower(), text, Origin(path, number))
-            )
+            tiers.append(Tier(name if name[0] == "*" else name.lower(), text, Origin(path, number)))
         else:
-            tiers.append(_Tier("", line, Origin(path, number)))
+            tiers.append(Tier("", line, Origin(path, number)))
     return tiers
 
 
-def _continues(tier: _Tier, line: str) -> bool:
+def _continues(tier: Tier, line: str) -> bool:
     if _NEW_TIER.match(line):
         return False
     # An editor that wraps lines puts no tab before the rest.
@@ -98,11 +96,11 @@ def _continues(tier: _Tier, line: str) -> bool:
     return line[0].isspace() or is_open or tier.name in ("@comment", "%wor")
 
 
-def _headers(tiers: Sequence[_Tier], name: str) -> list[str]:
+def _headers(tiers: Sequence[Tier], name: str) -> list[str]:
     return [tier.text for tier in tiers if tier.name == name]
 
 
-def _media(tiers: Sequence[_Tier]) -> str | None:
+def _media(tiers: Sequence[Tier]) -> str | None:
     media = next(iter(_headers(tiers, "@media")), "")
     return (
         re.sub(r"(?i)(\s*,\s*(audio|video|unlinked|missing|notrans))+$", "", media).strip('"')
@@ -110,7 +108,7 @@ def _media(tiers: Sequence[_Tier]) -> str | None:
     )
 
 
-def _speakers(tiers: Sequence[_Tier]) -> dict[str, Utterance]:
+def declared_speakers(tiers: Sequence[Tier]) -> dict[str, Utterance]:
     """What the headers say of each declared speaker, as an utterance with nothing said yet."""
     declared: dict[str, dict[str, str]] = {}
     for entry in map(str.split, ",".join(_headers(tiers, "@participants")).split(",")):
@@ -141,7 +139,7 @@ def _speaker(code: str, fields: dict[str, str], guessed: bool = False) -> Uttera
 
 
 def _utterance(
-    tier: _Tier, speakers: dict[str, Utterance], language: str, problems: list[Problem]
+    tier: Tier, speakers: dict[str, Utterance], language: str, problems: list[Problem]
 ) -> Utterance:
     text = close_up(" ".join(spoken_words(tier.text)))
     code = tier.name[1:].upper()

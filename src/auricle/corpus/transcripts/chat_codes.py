@@ -24,7 +24,7 @@ BULLET = re.compile(
 PRECODE = re.compile(r"\[- *(\w+) *\]")
 SHORTENING = re.compile(r"\(([^\W\d][^()]*)\)")
 _OTHER_BULLET = re.compile(r"([\x15•])[^\x15•]*\1|[\x15•]\S*")
-_TOKEN = re.compile(r"\[[^\[\]]*\]|\+<|[\[\]<>]|[^\s\[\]<>]+")
+TOKEN = re.compile(r"\[[^\[\]]*\]|\+<|[\[\]<>]|[^\s\[\]<>]+")
 _TIMES_SAID = re.compile(r"\[x\s*(\d+)\s*\]")
 _MOST_WORDS = 10_000
 _SILENT = re.compile(rf"\([^()]*\)|[@$].*|[⌈⌉⌊⌋]\d?|[{LETTER_CODES}]")
@@ -41,7 +41,7 @@ def spoken_words(tier: str) -> list[str]:
     words: list[str] = []
     groups: list[int] = []
     scope = 0  # where the word or <group> starts that a code in brackets is about
-    for token in _TOKEN.findall(_OTHER_BULLET.sub(" ", BULLET.sub(" ", tier))):
+    for token in TOKEN.findall(_OTHER_BULLET.sub(" ", BULLET.sub(" ", tier))):
         if token in "[]":
             raise ValueError(f"a square bracket, {token}, has no partner")
         if token == "<":
@@ -54,13 +54,13 @@ def spoken_words(tier: str) -> list[str]:
             words += words[scope:] * (int(times[1]) - 1)
         elif token[0] != "[":
             scope = len(words)
-            words += _spoken(token)
+            words += said_in(token)
         elif token[1].isalpha() and has_untranscribed(token):
             words.append(UNINTELLIGIBLE)
     return words
 
 
-def _spoken(token: str) -> list[str]:
+def said_in(token: str) -> list[str]:
     token = token.lstrip('“"⌈⌊') if "&" in token else token
     if token.startswith(("&=", "&*", "&{", "&}", "0", "#")):
         return []

@@ -1,0 +1,1 @@
+"""Choosing what a transcriber hears next, and taking their corrections."""

@@ -1,0 +1,296 @@
+// The page: which list and which utterance are open, and what each button and key does.
+
+import { ask } from "./api.js";
+import { byId, clock, element, nameOf } from "./dom.js";
+import { Editor } from "./editor.js";
+import { listenForKeys } from "./keys.js";
+import { showSpeakers } from "./speakers.js";
+
+const UNINTELLIGIBLE = "[unintelligible]";
+const ADVICE = {
+  dev: "This sample was drawn at random, to measure models by. Skip none of it, and trust no draft.",
+  queue: "The speakers take turns, each with the utterance that the model doubts most.",
+  recording: "Each correction is kept at once. Save writes them into the transcript files.",
+};
+
+const editor = new Editor(complain);
+const typed = new Map(); // Text that is not confirmed yet, by its line's key.
+const history = [];
+let desk, sheet, lines, at;
+let work = Promise.resolve();
+let waiting = 0;
+
+const purpose = () => desk.sheets[sheet].purpose;
+const clipOf = (line) => `sheets/${sheet}/clips/${line.key}`;
+const indexOf = (key) => lines.findIndex((line) => line.key === key);
+
+function notify(message, isError = false) {
+  Object.assign(byId("notice"), { textContent: message, hidden: !message });
+  byId("notice").classList.toggle("error", isError);
+}
+
+function complain(error) {
+  notify(error.message, true);
+}
+
+// One at a time, so that each starts from what the last one left.
+function perform(action) {
+  waiting++;
+  byId("status").textContent = "Working…";
+  document.body.ariaBusy = "true";
+  work = work.then(async () => {
+    notify("");
+    let status = "Not saved";
+    try {
+      status = (await action()) ?? "";
+    } catch (error) {
+      complain(error);
+      if (error.isConflict) await reload(error.message).catch(complain);
+    }
+    if (--waiting) return;
+    byId("status").textContent = status;
+    document.body.ariaBusy = "false";
+  });
+}
+
+async function reload(reason) {
+  const { key } = lines[at];
+  showLines((await ask(`sheets/${sheet}`)).lines, key);
+  const theirs = `\nIt now reads: ${lines[at].text}\nYour text is still below. Confirm again to keep it.`;
+  notify(reason + (typed.has(key) && lines[at].key === key ? theirs : ""), true);
+}
+
+async function openSheet(number, key) {
+  byId("sheets").selectedIndex = sheet ?? number;
+  const found = await ask(`sheets/${number}`);
+  byId("sheets").selectedIndex = sheet = number;
+  byId("saving").hidden = byId("speakers").hidden = purpose() !== "recording";
+  byId("advice").textContent = ADVICE[purpose()];
+  byId("editor").hidden = false;
+  showLines(found.lines, key);
+}
+
+function showLines(found, key) {
+  lines = found;
+  byId("lines").replaceChildren(...lines.map(listItem));
+  showTotals();
+  const places = [indexOf(key), lines.findIndex((line) => !line.checked), 0];
+  select(places.find((index) => index >= 0));
+}
+
+function listItem(line) {
+  const facts = [nameOf(line.speaker), purpose() === "recording" ? clock(line.start) : ""];
+  const item = element(
+    "li",
+    { onclick: () => select(indexOf(line.key)) },
+    element("small", {}, ...facts.map((fact) => element("span", {}, fact))),
+    element("div", { dir: "auto" }, line.text || (line.checked ? "(no speech)" : "…")),
+  );
+  item.classList.toggle("checked", line.checked);
+  item.classList.toggle("typed", typed.has(line.key));
+  return item;
+}
+
+function sheetTitle({ name, checked, total }) {
+  return `${name} (${checked}/${total})`;
+}
+
+function showTotals() {
+  const done = lines.filter((line) => line.checked);
+  const seconds = done.reduce((sum, line) => sum + (line.untimed ? 0 : line.end - line.start), 0);
+  Object.assign(desk.sheets[sheet], { checked: done.length, total: lines.length });
+  Object.assign(byId("progress"), { max: lines.length, value: done.length });
+  byId("sheets").options[sheet].textContent = sheetTitle(desk.sheets[sheet]);
+  byId("count").textContent = `${done.length} of ${lines.length} checked · ${clock(seconds)} of speech`;
+  if (purpose() === "recording") showSpeakers(lines, changeSpeakers);
+}
+
+function select(index) {
+  if (!lines[index]) return;
+  const line = lines[(at = index)];
+  byId("lines").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  byId("lines").children[at].ariaCurrent = "true";
+  if (innerWidth > 768) byId("lines").children[at].scrollIntoView({ block: "nearest" });
+  const voices = line.speakers.map((name, number) => {
+    const key = number < 9 ? [" ", element("kbd", {}, `Alt ${number + 1}`)] : [];
+    const ariaPressed = String(name === line.speaker);
+    return element("button", { ariaPressed, onclick: () => giveTo(name) }, name, ...key);
+  });
+  byId("voices").replaceChildren(...voices);
+  byId("speaker").value = "";
+  editor.show(line, typed.get(line.key) ?? line.text, clipOf(line));
+  editor.text.focus();
+  for (const coming of lines.slice(at + 1, at + 4)) editor.fetch(clipOf(coming));
+}
+
+function remember(change, key) {
+  history.push({ change, sheet, key });
+  byId("undo").disabled = false;
+}
+
+async function correct(key, changes) {
+  const { version } = lines[indexOf(key)];
+  const answer = await ask(`sheets/${sheet}/correct`, { key, version, ...changes });
+  remember(answer.change, key);
+  if (typed.get(key) === changes.text) typed.delete(key);
+  const [index, [line]] = [indexOf(key), answer.lines];
+  if (purpose() === "recording") for (const other of lines) other.speakers = line.speakers;
+  lines[index] = line;
+  byId("lines").children[index].replaceWith(listItem(line));
+  showTotals();
+  return index;
+}
+
+function confirm(text = editor.text.value) {
+  const [{ key }, speaker] = [lines[at], byId("speaker").value.trim() || null];
+  if (text !== lines[at].text) typed.set(key, text);
+  perform(async () => {
+    const index = await correct(key, { text, speaker });
+    const isOpen = (line) => !line.checked;
+    const later = lines.findIndex((line, n) => n > index && (purpose() === "recording" || isOpen(line)));
+    // The transcriber may have moved on, or typed more, while this was being written.
+    if (at !== index || typed.has(key)) select(at);
+    else if (later >= 0) select(later);
+    else await finish(index, lines.findIndex(isOpen));
+    return "Correction saved";
+  });
+}
+
+async function finish(index, skipped) {
+  if (skipped >= 0) {
+    select(skipped);
+    notify("That was the last one. This is the first that is not checked yet.");
+  } else if (purpose() === "dev" && desk.sheets[sheet + 1]) {
+    await openSheet(sheet + 1);
+    notify("The dev sample is done. The model will learn from this queue, so check what you can.");
+  } else {
+    select(index);
+    const next = purpose() === "recording" ? "Save it, then choose another." : "Adapt again for a new queue.";
+    notify(`All of this is checked. ${next}`);
+  }
+}
+
+function giveTo(speaker) {
+  const { key } = lines[at];
+  if (!speaker) return;
+  perform(async () => {
+    await correct(key, { speaker });
+    select(at);
+    return "Speaker saved";
+  });
+}
+
+function changeSpeakers(name, body) {
+  perform(async () => {
+    const [answer, { key }] = [await ask(`sheets/${sheet}/${name}`, body), lines[at]];
+    remember(answer.change, key);
+    showLines(answer.lines, key);
+    return "Speakers saved";
+  });
+}
+
+function unintelligible() {
+  const { text } = editor;
+  if (text.selectionStart === text.selectionEnd) return confirm(UNINTELLIGIBLE);
+  text.setRangeText(UNINTELLIGIBLE, text.selectionStart, text.selectionEnd, "end");
+  text.dispatchEvent(new Event("input"));
+  text.focus();
+}
+
+function undo() {
+  perform(async () => {
+    const last = history.at(-1);
+    if (!last) return "Nothing to undo";
+    try {
+      await ask(`sheets/${last.sheet}/undo`, { change: last.change });
+      history.pop();
+    } catch (error) {
+      if (error.isConflict) history.pop();
+      throw error;
+    } finally {
+      byId("undo").disabled = !history.length;
+    }
+    await openSheet(last.sheet, last.key);
+    return "Undone";
+  });
+}
+
+function save() {
+  perform(async () => {
+    if (purpose() !== "recording") return "Corrections are saved as you confirm them";
+    const { files, spared } = await ask(`sheets/${sheet}/save`, { format: byId("format").value });
+    const some = (paths) => paths.slice(0, 6).join("\n") + (paths[6] ? `\nand ${paths.length - 6} more` : "");
+    const parts = [
+      `Saved: ${some(files)}`,
+      spared.length && `Left as you edited it: ${some(spared)}`,
+      typed.size && "Text that you have typed but not confirmed is not in it.",
+    ];
+    notify(parts.filter(Boolean).join("\n"));
+    editor.text.focus();
+    return "Transcript saved";
+  });
+}
+
+function toggleSlow() {
+  const isSlow = byId("slow").ariaPressed !== "true";
+  byId("slow").ariaPressed = String(isSlow);
+  editor.player.isSlow = isSlow;
+  if (!editor.player.isPlaying) editor.player.play();
+}
+
+function turnTo(number) {
+  if (desk.sheets[number]) perform(() => openSheet(number));
+}
+
+const buttons = {
+  play: ["Escape", () => editor.player.toggle()],
+  slow: ["Alt+L", toggleSlow],
+  doubtful: ["Alt+J", () => editor.nextDoubtful()],
+  word: ["Alt+W", () => editor.playWordAtCursor()],
+  unintelligible: ["Alt+X", unintelligible],
+  undo: ["Alt+Z", undo],
+  previous: ["Alt+ArrowUp", () => select(at - 1)],
+  next: ["Alt+ArrowDown", () => select(at + 1)],
+  save: ["Ctrl+S", save],
+};
+
+function listen() {
+  for (const [id, [, action]] of Object.entries({ ...buttons, confirm: [null, () => confirm()] })) {
+    byId(id).onclick = () => {
+      action();
+      editor.text.focus();
+    };
+  }
+  const digits = Array.from({ length: 9 }, (_, n) => [`Alt+${n + 1}`, () => giveTo(lines[at].speakers[n])]);
+  listenForKeys({
+    ...Object.fromEntries([...Object.values(buttons), ...digits]),
+    "Alt+S": () => byId("speaker").focus(),
+    "Alt+R": () => byId("speaker-rows").querySelector("input")?.select(),
+    "Alt+PageUp": () => turnTo(sheet - 1),
+    "Alt+PageDown": () => turnTo(sheet + 1),
+    Enter: ({ target }) => {
+      if (target === byId("speaker")) return giveTo(target.value.trim());
+      return target === editor.text || target === document.body ? confirm() : false;
+    },
+  });
+  byId("sheets").onchange = ({ target }) => turnTo(target.selectedIndex);
+  byId("wave").addEventListener("click", () => editor.text.focus());
+  editor.text.oninput = () => {
+    const { key, text } = lines[at];
+    if (editor.text.value === text) typed.delete(key);
+    else typed.set(key, editor.text.value);
+    byId("lines").children[at].classList.toggle("typed", typed.has(key));
+  };
+  addEventListener("beforeunload", (event) => (typed.size || waiting) && event.preventDefault());
+}
+
+perform(async () => {
+  desk = await ask("desk");
+  document.title = `${desk.title} · Auricle review`;
+  byId("title").textContent = desk.title;
+  byId("next-step").textContent = desk.next;
+  byId("sheets").append(...desk.sheets.map((each) => element("option", {}, sheetTitle(each))));
+  byId("format").append(...desk.formats.map((name) => element("option", { selected: name === "cha" }, name)));
+  listen();
+  await openSheet(Math.max(desk.sheets.findIndex(({ checked, total }) => checked < total), 0));
+});
