@@ -127,6 +127,16 @@ def test_what_dropped_clients_sent_is_not_decoded(
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
+def test_stopping_tells_a_waiting_upload_so(serving, stock, sentences, monkeypatch, caplog):
+    submitted = threading.Event()
+    monkeypatch.setattr(Engine, "_next_batch", lambda _: submitted.set())
+    with ThreadPoolExecutor(1) as pool, serving(stock) as served:
+        answer = pool.submit(served.upload, sentences[TEXT])
+        until(submitted.is_set)
+    assert answer.result().json()["error"]["code"] == "stopping"
+    assert "Traceback" not in caplog.text
+
+
 def test_too_many_uploads_are_refused_until_there_is_room(served, gate, sentences, encode, tokens):
     large = encode(sentences[TEXT]).ljust(1_999_000, b"\0")
     one, other = map(served.of, tokens)

@@ -4,6 +4,7 @@ import logging
 import random
 import socket
 import tempfile
+import urllib.request
 
 import numpy as np
 import openai
@@ -156,6 +157,12 @@ def test_damaged_files_never_fail_the_server(served, encode):
                 content[rng.randrange(min(len(content), 200))] = rng.randrange(256)
             statuses.add(served.upload(bytes(content)).status_code)
     assert {200, 400} <= statuses <= {200, 400, 413}
+
+
+def test_a_client_that_is_still_sending_learns_why_it_was_refused(served):
+    url = f"{served.url}/v1/audio/transcriptions?token={served.token}"
+    with pytest.raises(urllib.error.HTTPError, match="413"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, bytes(30_000_000))
 
 
 def test_an_upload_that_stalls_is_given_up(served, monkeypatch):

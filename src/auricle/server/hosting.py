@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 
 from auricle.errors import AuricleError
 from auricle.server.guard import CALLER, guard, is_loopback
+from auricle.server.parting import politely
 
 __all__ = ["CALLER", "guard", "host_app", "listen"]
 
@@ -58,7 +59,7 @@ def host_app(
             return await super().on_tick(counter) or (stop is not None and stop.is_set())
 
     config = uvicorn.Config(
-        guard(app, host=host, tokens=tokens, names=names, public=public),
+        politely(guard(app, host=host, tokens=tokens, names=names, public=public)),
         # Below this level, uvicorn logs URLs, which can hold a token or a speaker's name.
         log_level="warning",
         log_config=None,
@@ -69,6 +70,7 @@ def host_app(
         ws_max_size=LARGEST_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         ws_ping_timeout=None,  # A pong can wait long behind audio that is sent ahead of time.
+        timeout_keep_alive=30,  # Longer than clients keep theirs, or the two would race.
         timeout_graceful_shutdown=3,
     )
     with listen(host, port, tokens) as listener, suppress(KeyboardInterrupt):

@@ -1,7 +1,6 @@
 """The speech in an uploaded recording, which stays in memory and is never held decoded."""
 
 import io
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -36,7 +35,10 @@ class Upload:
         self._content = content
         self.seconds = 0.0
         """Known once the first lot has been asked for."""
-        self.abandoned = threading.Event()
+
+    def abandon(self) -> None:
+        """Stop any reading, and free the recording now: an error's traceback would keep it."""
+        self._content = b""
 
     def lots(self) -> Iterator[list[Piece]]:
         """Its pieces, cut as `transcribe --speakers 1` cuts them, some at a time."""
@@ -71,6 +73,8 @@ class Upload:
                 yield opened
         except (av.FFmpegError, ValueError, OSError):
             raise _unreadable("cannot be read as audio") from None
+        finally:
+            file.close()
 
     def _refuse_if_plainly_long(self) -> None:
         """An MP3 file's header is only an estimate, so its packets are counted."""
@@ -98,7 +102,7 @@ class Upload:
         """A small file can decode to any size."""
         seconds = 0.0
         for frame in frames:
-            if self.abandoned.is_set():
+            if not self._content:
                 raise _unreadable("was abandoned")
             if not LOWEST_RATE <= frame.sample_rate <= HIGHEST_RATE:
                 raise _unreadable(f"must have a rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz")

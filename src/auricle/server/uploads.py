@@ -54,7 +54,7 @@ class Uploads:
                 finally:
                     work.cancel()
                     gone.cancel()
-                    upload.abandoned.set()
+                    upload.abandon()
         except ClientDisconnect:
             return Response(status_code=499)
         except Exception as error:
