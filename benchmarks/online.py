@@ -24,13 +24,13 @@ from auricle.speakers.layout import PromptLayout
 from auricle.speakers.qformer import QFormerDesign
 from auricle.speakers.summary import SummaryDesign
 from auricle.study.embeddings import with_embedding
-from auricle.study.residual_adapter import ResidualAdapterLayout
 from auricle.training.adapter import Adapter
 from auricle.training.batches import Example
 from auricle.training.loop import train
+from auricle.training.settings import Training
 
 BEAM, EPOCHS, EXTRACTOR_STEPS = 5, 3, 1500
-ADAPTER_RATE = 3e-4
+RATE = 4e-4
 DEFAULT, PAPER = Recipe(), Recipe.load("paper-online")
 LAYOUTS = {
     "encoder": PromptLayout(length=8),
@@ -46,7 +46,6 @@ ONLINE = {
 SYSTEMS = [
     "independent",
     *(f"{name} {mode}" for name in LAYOUTS for mode in ("none", "batch")),
-    "adapter batch",
     *(f"{name} online" for name in ONLINE),
     *("joint online", "joint control", "summary control", "audio-text control", "deep corrected"),
 ]
@@ -84,13 +83,13 @@ def _train(name):
         return train(model, start, examples("train"), recipe.online_training, [1])
     start = Adapter(model.network.fresh_lora(DEFAULT.lora_rank, 0, feed_forward=True))
     if name == "joint":
-        layout, rate = PromptLayout(decoder=True, deep=True), DEFAULT.supervised.learning_rate
+        layout = PromptLayout(decoder=True, deep=True)
         start = start.with_prompts(model, layout).with_online(model, SummaryDesign(), 0)
-        changes = {"learning_rate": rate, "epochs": EPOCHS + 1, "offset_dropout": 0.15}
+        changes = {"learning_rate": RATE, "epochs": EPOCHS + 1, "offset_dropout": 0.15}
         settings = DEFAULT.online_training.model_copy(update=changes)
         return train(model, start, examples("train"), settings, [0])
     start = start.with_prompts(model, LAYOUTS[name]) if name in LAYOUTS else start
-    settings = DEFAULT.supervised.model_copy(update={"epochs": EPOCHS + (name not in LAYOUTS)})
+    settings = Training(learning_rate=RATE, epochs=EPOCHS + (name not in LAYOUTS))
     return train(model, start, examples("train"), settings, [0])
 
 
@@ -103,7 +102,7 @@ def hypotheses(system):
     rows, features = speech(options.side)
     speakers = [row.speaker for row in rows]
     heard = features, speakers, ["en"] * len(rows)
-    adapter = trained("independent" if name == "adapter" else name).without_speakers()
+    adapter = trained(name).without_speakers()
     if mode in ("online", "control"):
         # In the control, each speaker is given the past of the one before.
         names = list(dict.fromkeys(speakers))
@@ -121,9 +120,6 @@ def hypotheses(system):
     if mode != "batch":
         return first_pass
     fitting = (DEFAULT if name == "deep" else PAPER).test_time
-    if name == "adapter":
-        adapter = adapter.with_prompts(model, ResidualAdapterLayout())
-        fitting = fitting.model_copy(update={"offset_learning_rate": ADAPTER_RATE})
     fitted = adapt_to_speakers(
         model, adapter, pseudo_labelled(Estimator(), *heard, first_pass), fitting
     )

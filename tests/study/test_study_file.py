@@ -36,6 +36,18 @@ def test_each_of_the_papers_systems_is_a_method_of_its_own(shipped, name, count)
     assert study.corpus.train == Path("pitt")
 
 
+def test_the_default_recipes_studies_compare_like_with_like(shipped):
+    gain, ablation, base = (
+        {each.name: each.method for each in shipped(f"default/{name}").systems}
+        for name in ("gain", "ablation", "base")
+    )
+    assert gain["default"] == ablation["default"]
+    assert gain["default"].recipe == Recipe(deliver="last")
+    assert len(set(ablation.values())) == len(ablation)
+    for name in ("default", "tuned baseline"):
+        assert base[name] == gain[name].model_copy(update={"model": "openai/whisper-base"})
+
+
 def test_the_papers_tables_agree_on_the_systems_that_they_share(shipped):
     def methods(name):
         return {each.name: each.method for each in shipped(f"papers/{name}").systems}
