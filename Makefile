@@ -10,7 +10,7 @@ demo: .venv/product
 	$(BIN)/auricle demo
 
 test: .venv/development
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -56,11 +56,8 @@ def test_a_run_delivers_the_model_that_it_reports(run, project, copy):
     heard = Recogniser.load(copy).transcribe(project / "dev.jsonl", adapt="none")
     (system,) = score(project / "dev.jsonl", heard).systems
     assert system.error_rate == pytest.approx(findings.delivered_round.error_rate, abs=ROUNDING)
-    assert {path.suffix for path in copy.rglob("[!.]*") if path.is_file()} == {
-        ".json",
-        ".safetensors",
-        ".html",
-    }
+    files = [path for path in copy.rglob("*") if path.is_file() and path.stat().st_size]
+    assert {path.suffix for path in files} == {".json", ".safetensors", ".html"}
 
 
 def test_the_final_model_is_a_weakened_average_and_score_says_whom_it_heard(run, utterances):

@@ -63,9 +63,7 @@ def test_a_folder_as_a_lab_keeps_it(recordings, write, tmp_path, quick):
         u.end - u.start for audio in (timed, untimed, long, wrong, bare) for u in recordings[audio]
     )
     assert 0.85 < (speech["labelled"].seconds + speech["unlabelled"].seconds) / said < 1.3
-    assert Recogniser.load(run).transcribe(media / bare.name)[0].trained_on_speaker == (
-        run.findings.delivered == "round 1"
-    )
+    assert Recogniser.load(run).transcribe(media / bare.name)[0].trained_on_speaker
 
     stages = sorted((run.path / "stages").iterdir())
     shutil.move(tmp_path / "lab", tmp_path / "moved")

@@ -269,6 +269,6 @@ def test_nist_tools_validate_and_score(save, transcript, language, words):
     run("sctk", "ctmValidator", "-l", language, "-i", ctm)
     for files in (["-r", stm, "stm", "-h", ctm, "ctm"], ["-r", trn, "-h", trn, "-i", "spu_id"]):
         done = run("sctk", "sclite", *files, "-e", "utf-8", "-o", "rsum", "stdout")
-        [total] = re.findall(r"\| Sum +\|(.*)", done.stdout)
+        [total] = re.findall(r"\| +Sum +\|(.*)", done.stdout)
         assert re.findall(r"\d+", total)[1:6] == [str(words), str(words), "0", "0", "0"]
         assert not done.stderr

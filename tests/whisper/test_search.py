@@ -57,7 +57,7 @@ def test_a_loop_is_cut_to_one_saying(lead, period, seconds):
 def test_loops_are_decoded_again(tiny, features, monkeypatch):
     """Without its padding, stock Whisper loops on most utterances."""
     monkeypatch.setattr(
-        type(tiny.network.padding), "complete", lambda self, layer, k, v, windows: Memory(k, v)
+        type(tiny.network.padding), "complete", lambda self, layer, k, v, *_: Memory(k, v)
     )
     hypotheses = [decode(tiny, [utterance], "en")[0] for utterance in features.values()]
     looped = [(text, h) for text, h in zip(features, hypotheses, strict=True) if h.looped]
