@@ -4,6 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auricle.recognition.hypotheses import hypothesise
 from auricle.speakers.prompts import SpeakerPrompts
 from auricle.training import loop
 from auricle.training.adapter import Adapter
@@ -150,3 +151,14 @@ def test_an_epoch_has_each_example_once_in_rows_that_fit(shapes, joining):
     assert sorted(e.tokens[0] for row in rows for e in row.examples) == list(range(len(examples)))
     assert all(row.frames <= FULL_WINDOW for row in rows)
     assert all(len({example.speaker for example in row.examples}) == 1 for row in rows)
+
+
+def test_training_between_two_decodings_leaves_no_trace_in_the_second(tiny, fresh, examples):
+    def heard():
+        speech = [examples[0].features()], ["new"], ["en"]
+        ((_, hypothesis),) = hypothesise(tiny, fresh, *speech, beam=1)
+        return hypothesis.log_probabilities.tolist()
+
+    before = heard()
+    train(tiny, fresh, examples[:2], Training(learning_rate=0.01), [0])
+    assert heard() == before

@@ -76,19 +76,26 @@ def stream_audio(path: str | Path, channel: int | None = None) -> Generator[Samp
     """The recording, or one of its channels, in blocks of about ten seconds."""
     is_empty = True
     with _open(path) as container:
-        # Recordings that were joined end to end can change their rate or channels on the way.
-        for _, frames in groupby(_decode(container, path), key=_encoding):
-            mixer = Mixer()
-            for channels in _resample(_gather(frames)):
-                if not np.isfinite(channels).all():
-                    raise AuricleError(f"{path}: damaged: some samples are not numbers")
-                is_empty = False
-                if channel is None:
-                    yield mixer.mix(channels)
-                else:
-                    yield channels[:, min(channel, channels.shape[1] - 1)].copy()
+        for block in to_blocks(decode_frames(container, path), path, channel):
+            is_empty = False
+            yield block
     if is_empty:
         raise AuricleError(f"{path}: holds no sound")
+
+
+def to_blocks(
+    frames: Iterator[av.AudioFrame], name: str | Path, channel: int | None = None
+) -> Iterator[Samples]:
+    # Recordings that were joined end to end can change their rate or channels on the way.
+    for _, alike in groupby(frames, key=_encoding):
+        mixer = Mixer()
+        for channels in _resample(_gather(alike)):
+            if not np.isfinite(channels).all():
+                raise AuricleError(f"{name}: damaged: some samples are not numbers")
+            if channel is None:
+                yield mixer.mix(channels)
+            else:
+                yield channels[:, min(channel, channels.shape[1] - 1)].copy()
 
 
 def duration(path: str | Path) -> float:
@@ -138,7 +145,7 @@ def _open(path: str | Path) -> Iterator[InputContainer]:
         raise AuricleError(f"{path}: cannot be read as audio ({error.strerror})") from None
 
 
-def _decode(container: InputContainer, path: str | Path) -> Iterator[av.AudioFrame]:
+def decode_frames(container: InputContainer, path: str | Path) -> Iterator[av.AudioFrame]:
     damaged = 0
     for packet in container.demux(container.streams.audio[0]):
         try:

@@ -32,7 +32,7 @@ def hypothesise(
     `online` holds each utterance's own offset of its speaker's prompt. `second_opinion` is the
     stock model's weight in choosing among the beam's candidates.
     """
-    model.network.set_lora(adapter.lora)
+    model.network.use_lora(adapter.lora)
     prompts = adapter.prompts
     # The tokens that ask for a language differ in number, so a batch has one language.
     for language in dict.fromkeys(languages):

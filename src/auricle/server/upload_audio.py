@@ -3,14 +3,13 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from auricle.corpus.audio import Samples, _decode, _encoding, _gather, _resample
-from auricle.corpus.channels import Mixer
+from auricle.corpus.audio import Samples, decode_frames, to_blocks
+from auricle.errors import AuricleError
 from auricle.recognition.cutting import cut_at_pauses
 from auricle.recognition.speech import scan
 from auricle.server.endpointing import Piece
@@ -73,6 +72,10 @@ class Upload:
                 yield opened
         except (av.FFmpegError, ValueError, OSError):
             raise _unreadable("cannot be read as audio") from None
+        except Refusal:
+            raise
+        except AuricleError as error:
+            raise Refusal(400, "invalid_audio", f"{error}.", "file") from None
         finally:
             file.close()
 
@@ -87,14 +90,10 @@ class Upload:
     def _blocks(self) -> Iterator[Samples]:
         count = 0
         with self._open() as container:
-            frames = self._within_limits(_decode(container, "An upload"))
-            for _, alike in groupby(frames, _encoding):
-                mixer = Mixer()
-                for channels in _resample(_gather(alike)):
-                    if not np.isfinite(channels).all():
-                        raise _unreadable("is damaged: some samples are not numbers")
-                    count += len(channels)
-                    yield mixer.mix(channels)
+            frames = self._within_limits(decode_frames(container, "An upload"))
+            for block in to_blocks(frames, "The file"):
+                count += len(block)
+                yield block
         if count < HOP:
             raise _unreadable("holds no sound")
 

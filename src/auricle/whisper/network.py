@@ -98,6 +98,7 @@ class Whisper(nn.Module):
         super().__init__()
         self.shape = shape
         self.padding: Padding = FullWindow()
+        self._lora_in_use: Mapping[str, Tensor] | None = None
         self.conv1 = nn.Conv1d(shape.bands, shape.width, 3, padding=1)
         self.conv2 = nn.Conv1d(shape.width, shape.width, 3, FRAMES_PER_POSITION, padding=1)
         self.audio_positions = nn.Parameter(torch.empty(POSITIONS, shape.width))
@@ -232,6 +233,13 @@ class Whisper(nn.Module):
 
     def set_lora(self, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Run with a copy of these weights, which is returned. No weights give the stock model."""
+        self._lora_in_use = None
         for name, projection in self._projections().items():
             projection.set_lora(weights.get(f"{name}.down"), weights.get(f"{name}.up"))
         return {name: self.get_parameter(name) for name in sorted(weights)}
+
+    def use_lora(self, weights: Mapping[str, Tensor]) -> None:
+        """For decoding. Merging can take longer than a batch, so the same weights are kept."""
+        if weights is not self._lora_in_use:
+            self.set_lora(weights)
+            self._lora_in_use = weights
