@@ -1,17 +1,28 @@
 """With the padding cache off, in float32, our network is transformers' Whisper."""
 
 import json
-import shutil
+from itertools import chain
 
+import numpy as np
 import pytest
 import torch
-from peft import LoraConfig, get_peft_model
-from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperForConditionalGeneration
+from faster_whisper import WhisperModel
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import (
+    WhisperConfig,
+    WhisperFeatureExtractor,
+    WhisperForConditionalGeneration,
+    pipeline,
+)
 
 from auricle import AuricleError, Recogniser
+from auricle.export.export import export_model
+from auricle.store.run import Delivery, Record, write_record
+from auricle.training.adapter import Adapter
 from auricle.whisper.checkpoint import find_checkpoint
 from auricle.whisper.decoding import decode
 from auricle.whisper.features import FULL_WINDOW, log_mel, pad
+from auricle.whisper.weights import their_lora
 
 TINY = "openai/whisper-tiny"
 
@@ -72,19 +83,13 @@ def test_lora_and_its_gradients_match_peft(load_tiny, features):
     )
     theirs = get_peft_model(WhisperForConditionalGeneration.from_pretrained(TINY), config)
 
-    pairs = []
-    for name, weight in ours.items():
-        side, layer, projection, half = name.split(".")
-        attention, parts = projection.split("_")
-        for index, part in enumerate(["out"] if parts == "out" else parts):
-            twin = theirs.get_parameter(
-                f"base_model.model.model.{side}.layers.{layer}."
-                f"{'self' if attention == 'self' else 'encoder'}_attn.{part}_proj."
-                f"lora_{'A' if half == 'down' else 'B'}.default.weight"
-            )
-            twin.data.copy_(weight[index])
-            pairs.append((weight, index, twin))
-    assert len(pairs) == sum(p.requires_grad for p in theirs.parameters())
+    twins = []
+    for name, halves in their_lora(weights).items():
+        for letter, weight in zip("AB", halves, strict=True):
+            twin = theirs.get_parameter(f"base_model.model.{name}.lora_{letter}.default.weight")
+            twin.data.copy_(weight)
+            twins.append(twin)
+    assert len(twins) == sum(p.requires_grad for p in theirs.parameters())
 
     text, utterance = next(iter(features.items()))
     tokens = torch.tensor([model.vocabulary.prompt("en") + model.vocabulary.encode(text)])
@@ -92,8 +97,9 @@ def test_lora_and_its_gradients_match_peft(load_tiny, features):
     torch.testing.assert_close(*results, atol=5e-3, rtol=0)
     for logits in results:
         torch.nn.functional.cross_entropy(logits[0, :-1], tokens[0, 1:]).backward()
-    for weight, index, twin in pairs:
-        assert (weight.grad[index] - twin.grad).norm() <= 0.01 * twin.grad.norm()
+    gradients = their_lora({name: ours[name].grad for name in weights}).values()
+    for gradient, twin in zip(chain(*gradients), twins, strict=True):
+        assert (gradient - twin.grad).norm() <= 0.01 * twin.grad.norm()
 
 
 def small_checkpoint(folder, multilingual=True, **shape):
@@ -104,13 +110,16 @@ def small_checkpoint(folder, multilingual=True, **shape):
     theirs = WhisperForConditionalGeneration(WhisperConfig(**sizes | shape)).eval()
     theirs.save_pretrained(folder, max_shard_size="4MB")
     tiny = find_checkpoint(TINY)
-    shutil.copy(tiny.folder / "tokenizer.json", folder)
+    tokenizer = tiny.settings("tokenizer.json")
+    if not multilingual:  # CTranslate2 knows a multilingual model by its empty token.
+        tokenizer["model"]["vocab"]["unused"] = tokenizer["model"]["vocab"].pop("")
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     generation = tiny.settings("generation_config.json") if multilingual else {}
     (folder / "generation_config.json").write_text(json.dumps(generation))
     return theirs
 
 
-@pytest.mark.parametrize(
+other_shapes = pytest.mark.parametrize(
     "shape",
     [
         {"num_mel_bins": 128, "encoder_layers": 3, "decoder_layers": 1, "vocab_size": 51866},
@@ -118,6 +127,9 @@ def small_checkpoint(folder, multilingual=True, **shape):
     ],
     ids=["as turbo", "as .en"],
 )
+
+
+@other_shapes
 def test_other_shapes_from_a_folder(load_tiny, sentences, wav, tmp_path, shape):
     theirs = small_checkpoint(tmp_path / "model", **shape)
     model = load_tiny(tmp_path / "model", full_window=True)
@@ -133,6 +145,57 @@ def test_other_shapes_from_a_folder(load_tiny, sentences, wav, tmp_path, shape):
     if "multilingual" in shape:
         with pytest.raises(AuricleError, match="no language 'fr'"):
             recogniser.transcribe(recording, language="fr")
+
+
+@other_shapes
+@torch.no_grad()
+def test_other_shapes_are_exported(load_tiny, sentences, tmp_path, shape):
+    base, run = tmp_path / "clinic", tmp_path / "run"
+    small_checkpoint(base, **shape)
+    (base / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
+    model = load_tiny(base, full_window=True)
+    lora = model.network.fresh_lora(2, 0, feed_forward=True)
+    lora = {name: 0.1 * torch.randn_like(weight) for name, weight in lora.items()}
+    Adapter(lora).save(run / "adapter")
+    delivery = Delivery(
+        base_model=str(base),
+        revision=model.checkpoint.revision,
+        language="en",
+        adapter="adapter",
+        estimator="",
+        adaptation="none",
+        beam=1,
+        trained_speakers=[],
+        request="",
+        input_errors=[],
+    )
+    write_record(run, Record(delivery=delivery))
+    merged, adapter, converted = (
+        export_model(run, to=target, out=tmp_path / target).path
+        for target in ("transformers", "peft", "ctranslate2")
+    )
+    for folder in (merged, adapter, converted):
+        assert "license: cc-by-nc-4.0" in (folder / "README.md").read_text()
+        assert not any(str(tmp_path).encode() in file.read_bytes() for file in folder.iterdir())
+
+    samples = sentences["please call me back"]
+    heard = [log_mel(samples, model.network.shape.bands)]
+    model.network.set_lora(lora)
+    tokens = torch.tensor([model.vocabulary.prompt("en")])
+    expected = our_logits(model, heard, tokens)
+    recognise = pipeline("automatic-speech-recognition", str(merged))
+    stock = WhisperForConditionalGeneration.from_pretrained(base)
+    for theirs in (recognise.model, PeftModel.from_pretrained(stock, adapter)):
+        torch.testing.assert_close(their_logits(theirs, heard, tokens), expected, atol=5e-3, rtol=0)
+
+    peer = WhisperModel(str(converted), compute_type="float32", cpu_threads=1)
+    window = np.pad(samples, (0, 480_000 - len(samples)))  # It would pad the features with zeros.
+    (segment,), _ = peer.transcribe(
+        window, beam_size=1, temperature=0, without_timestamps=True, max_new_tokens=4
+    )
+    first = recognise.tokenizer.decode(expected[0, -1, : model.vocabulary.end].argmax())
+    assert segment.text.startswith(first)
+    assert recognise(samples, max_new_tokens=4)["text"].startswith(first)
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path):

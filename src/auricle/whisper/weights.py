@@ -1,4 +1,6 @@
-"""Loading a checkpoint's weights into our network."""
+"""Our weights under transformers' names: loading a checkpoint, and giving LoRA back."""
+
+from collections.abc import Mapping
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -7,6 +9,30 @@ from torch import Tensor
 from auricle.errors import AuricleError
 from auricle.whisper.checkpoint import Checkpoint, weight_files
 from auricle.whisper.network import Shape, Whisper
+
+_TABLES = {
+    "audio_positions": "encoder.embed_positions.weight",
+    "token_positions": "decoder.embed_positions.weight",
+    "embedding": "decoder.embed_tokens.weight",
+}
+_OUTSIDE_THE_LAYERS = {
+    "conv1": "encoder.conv1",
+    "conv2": "encoder.conv2",
+    "encoder_norm": "encoder.layer_norm",
+    "decoder_norm": "decoder.layer_norm",
+}
+_IN_A_LAYER = {
+    "self_norm": ["self_attn_layer_norm"],
+    "self_qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+    "self_out": ["self_attn.out_proj"],
+    "cross_norm": ["encoder_attn_layer_norm"],
+    "cross_q": ["encoder_attn.q_proj"],
+    "cross_kv": ["encoder_attn.k_proj", "encoder_attn.v_proj"],
+    "cross_out": ["encoder_attn.out_proj"],
+    "feed_norm": ["final_layer_norm"],
+    "feed_in": ["fc1"],
+    "feed_out": ["fc2"],
+}
 
 
 def load_network(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtype) -> Whisper:
@@ -30,47 +56,47 @@ def load_network(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtyp
                     theirs[key.removeprefix("model.")] = file.get_tensor(key).to(device, dtype)
         with torch.device("meta"):
             network = Whisper(shape)
-        network.load_state_dict(_rename(theirs, shape), assign=True)
+        network.load_state_dict(_rename(theirs, network), assign=True)
     except (SafetensorError, KeyError) as error:
         raise AuricleError(f"The checkpoint in {checkpoint.folder} is damaged: {error}") from error
     return network.requires_grad_(False)
 
 
-def _rename(theirs: dict[str, Tensor], shape: Shape) -> dict[str, Tensor]:
-    """Move transformers' weights to our names, fusing the projections that share an input."""
-    ours = {
-        "audio_positions": theirs.pop("encoder.embed_positions.weight"),
-        "token_positions": theirs.pop("decoder.embed_positions.weight"),
-        "embedding": theirs.pop("decoder.embed_tokens.weight"),
+def their_lora(lora: Mapping[str, Tensor]) -> dict[str, tuple[Tensor, Tensor]]:
+    """LoRA's A and B for each linear layer of `WhisperForConditionalGeneration`, by its name."""
+    modules = [name.removesuffix(".down") for name in lora if name.endswith(".down")]
+    return {
+        f"model.{name}": (down, up)
+        for module in modules
+        for name, down, up in zip(
+            _their_names(module), lora[f"{module}.down"], lora[f"{module}.up"], strict=True
+        )
     }
+
+
+def _their_names(module: str) -> list[str]:
+    """There are several where we fuse the projections that share an input."""
+    if module in _OUTSIDE_THE_LAYERS:
+        return [_OUTSIDE_THE_LAYERS[module]]
+    side, layer, part = module.split(".")
+    return [f"{side}.layers.{layer}.{name}" for name in _IN_A_LAYER[part]]
+
+
+def _rename(theirs: dict[str, Tensor], network: Whisper) -> dict[str, Tensor]:
+    ours = {name: theirs.pop(source) for name, source in _TABLES.items()}
     if not torch.equal(theirs.pop("proj_out.weight", ours["embedding"]), ours["embedding"]):
         raise AuricleError("This checkpoint's output layer is not tied to its embedding.")
 
-    def move(target: str, *sources: str) -> None:
-        for source in sources:
-            if source.endswith("k_proj"):  # Whisper's keys have no bias.
-                theirs[f"{source}.bias"] = ours["embedding"].new_zeros(shape.width)
-        for kind in ("weight", "bias"):
-            parts = [theirs.pop(f"{source}.{kind}") for source in sources]
-            ours[f"{target}.{kind}"] = parts[0] if len(parts) == 1 else torch.cat(parts)
+    def take(name: str) -> Tensor:
+        if name.endswith("k_proj.bias"):  # Whisper's keys have no bias.
+            theirs[name] = ours["embedding"].new_zeros(network.shape.width)
+        return theirs.pop(name)
 
-    move("conv1", "encoder.conv1")
-    move("conv2", "encoder.conv2")
-    for side, layers in (("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers)):
-        move(f"{side}_norm", f"{side}.layer_norm")
-        for layer in range(layers):
-            to, at = f"{side}.{layer}", f"{side}.layers.{layer}"
-            move(f"{to}.self_norm", f"{at}.self_attn_layer_norm")
-            move(f"{to}.self_qkv", *(f"{at}.self_attn.{part}_proj" for part in "qkv"))
-            move(f"{to}.self_out", f"{at}.self_attn.out_proj")
-            move(f"{to}.feed_norm", f"{at}.final_layer_norm")
-            move(f"{to}.feed_in", f"{at}.fc1")
-            move(f"{to}.feed_out", f"{at}.fc2")
-            if side == "decoder":
-                move(f"{to}.cross_norm", f"{at}.encoder_attn_layer_norm")
-                move(f"{to}.cross_q", f"{at}.encoder_attn.q_proj")
-                move(f"{to}.cross_kv", *(f"{at}.encoder_attn.{part}_proj" for part in "kv"))
-                move(f"{to}.cross_out", f"{at}.encoder_attn.out_proj")
+    for name in network.state_dict():
+        if name not in _TABLES:
+            module, kind = name.rsplit(".", 1)
+            parts = [take(f"{source}.{kind}") for source in _their_names(module)]
+            ours[name] = parts[0] if len(parts) == 1 else torch.cat(parts)
     if theirs:
         raise AuricleError(
             f"This checkpoint has weights that Whisper lacks, such as {min(theirs)}."

@@ -1,0 +1,1 @@
+"""A run's model, in the forms that other libraries load."""
