@@ -25,7 +25,7 @@ def said(name, start, end, text, purpose="queue", **fields):
     return Correction(place=Place(name, start, end), file=f"{name}.wav", text=text, **fields)
 
 
-def sides(rows, *corrections, dev=None, sample=(), visible=None, earlier=()):
+def sides(rows, *corrections, dev=None, sample=(), visible=None, earlier=(), trained=()):
     changes = [Change(corrections=[each], time=n) for n, each in enumerate(corrections)]
     audio = {u.audio for u in (*rows, *(dev or ()))}
     reviewed = Reviewed(
@@ -33,7 +33,9 @@ def sides(rows, *corrections, dev=None, sample=(), visible=None, earlier=()):
         {path: path.stem for path in audio},
         dict.fromkeys(audio, 100),
     )
-    return divide(Corpus(tuple(rows)), dev and Corpus(dev), {}, visible, earlier, (), 0, reviewed)
+    return divide(
+        Corpus(tuple(rows)), dev and Corpus(dev), {}, visible, earlier, trained, 0, reviewed
+    )
 
 
 def spans(rows):
@@ -130,6 +132,12 @@ def test_dev_stays_fixed_when_its_speaker_is_renamed(held):
     rows = [row(name, 0, 2, "text", speaker=f"{name}/S1") for name in "abc"]
     renamed = said(held, 0, 2, None, "recording", speaker="Mary", is_local=True)
     assert [u.speaker for u in sides(rows, renamed, earlier=[f"{held}/S1"]).dev] == [f"{held}/Mary"]
+
+
+@pytest.mark.parametrize("unheard", "abc")
+def test_dev_is_never_an_unnamed_speaker_whom_the_starting_model_has_heard(unheard):
+    rows = [row(name, 0, 2, "text", speaker=f"{name}/S1") for name in "abc"]
+    assert spans(sides(rows, trained=set("abc") - {unheard}).dev) == [(unheard, 0, 2)]
 
 
 def test_speakers_take_turns_in_the_queue():

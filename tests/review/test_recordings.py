@@ -6,6 +6,10 @@ import pytest
 import rustling
 
 from auricle import AuricleError, read_corpus
+from auricle.adaptation.intake import take_in
+from auricle.adaptation.request import identify_recordings
+from auricle.adaptation.reviewed import Reviewed, read_corrections
+from auricle.adaptation.sides import divide
 from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.naming import shown_name
 from auricle.corpus.transcripts.writers import WRITERS
@@ -49,6 +53,24 @@ def test_every_format_gets_the_corrections_and_the_rest_stays_the_models(
     assert not any(problem.is_error for problem in read_corpus(out.parent).problems)
     (kept,) = (out / CORRECTIONS / "replaced").iterdir()
     assert "stall" in kept.read_text()
+
+
+@pytest.mark.parametrize("saved_as", [None, "cha", "srt"])
+def test_adapt_finds_the_corrections_whether_or_not_they_were_saved(
+    transcribed, desk_at, correct, sample, tmp_path, saved_as
+):
+    desk = desk_at(transcribed())
+    correct(desk, 1, "3 boys"), correct(desk, 3, "[unintelligible]")
+    if saved_as:
+        desk.save(0, saved_as)
+    correct(desk, 1, "4 boys")
+    intake = take_in([tmp_path], [sample / "dev.jsonl"], (), None)
+    digests = identify_recordings([*intake.corpus, *intake.tests[0]])
+    reviewed = Reviewed(read_corrections(intake.corpus.corrections), digests, intake.lengths)
+    sides = divide(intake.corpus, intake.tests[0], {}, None, (), (), 0, reviewed)
+    assert [(u.start, u.label) for u in sides.labelled] == [(4.4, "4 boys")]
+    assert [u.start for u in sides.set_aside] == [9.5]
+    assert not {4.4, 9.5} & {u.start for u in sides.unlabelled}
 
 
 def test_undo_reaches_back_over_a_save(transcribed, desk_at, correct):

@@ -108,7 +108,7 @@ def _reviewed(intake: Intake, runs: Sequence[Path]) -> Reviewed:
     corpora = [intake.corpus, *intake.tests]
     folders = [folder for corpus in corpora for folder in corpus.corrections]
     corrections = read_corrections([*folders, *(run.resolve() / CORRECTIONS for run in runs)])
-    if not corrections.changes:
+    if not (corrections.changes or runs[1:]):
         return Reviewed()
     digests = identify_recordings([row for corpus in corpora for row in corpus])
     reviewed = Reviewed(corrections, digests, intake.lengths)

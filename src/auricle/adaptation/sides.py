@@ -63,8 +63,10 @@ def divide(
             "`auricle review CORPUS` collects the first transcripts."
         )
     if dev is None:
-        kept = earlier_dev, sampled
-        held, names = _hold_out(corpus, labelled, copies, *kept, already_trained, seed)
+        # A run remembers a speaker who has no name by their recording.
+        known = set(already_trained)
+        heard = {u.id for u in corpus if (known_as(u) or reviewed.digests.get(u.audio)) in known}
+        held, names = _hold_out(corpus, labelled, copies, earlier_dev, sampled, heard, seed)
         scored = [u for u in held if u.id in labelled and u.source != FROM_QUEUE]
         held_ids = {u.id for u in held}
         training = [u for u in corpus if u.id not in held_ids]
@@ -122,12 +124,13 @@ def _hold_out(
     copies: Mapping[Path, Path],
     earlier: Collection[str],
     sampled: Collection[str],
-    already_trained: Collection[str],
+    heard: Collection[str],
     seed: int,
 ) -> tuple[list[Utterance], list[str]]:
     """All the speech of some labelled participants, and their names.
 
     They are those of an `earlier` run and those of the `sampled` rows, if there are any.
+    Otherwise they are drawn from those whose rows the starting model has not `heard`.
     """
     investigators = find_investigators(corpus)
     groups: dict[str, list[Utterance]] = {}
@@ -149,7 +152,7 @@ def _hold_out(
             counts = Counter(u.person for u in fair)
             lead = min(own, key=lambda u: (u.speaker in investigators, -counts[u.person], u.id))
             groups.setdefault((lead.speaker or lead.id), []).extend(group)
-            leads += [lead] if fair and known_as(lead) not in already_trained else []
+            leads += [lead] if fair and lead.id not in heard else []
             others = (u for u in fair if u.speaker not in investigators)
             if is_sampled or (fair and any(map(was_held, (lead, *others)))):
                 kept.add(lead.speaker or lead.id)

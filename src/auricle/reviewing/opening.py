@@ -69,7 +69,7 @@ def open_desk(
                 )
             dev_speakers = read_record(path).dev_speakers
             write_queue(path / QUEUE, sampler(moved, path).without_dev(path, dev_speakers))
-        step = f"auricle adapt CORPUS --model {path} --out {path}"
+        step = f"auricle adapt ... --model {path} --out {path}"
         return Desk(title, _queues(path / QUEUE, Locator(moved)), folder, step)
     if is_output:
         folder = _writable(path)
@@ -79,10 +79,10 @@ def open_desk(
         earlier_record(Path(out))
     home = Path(out) if out is not None else path if path.is_dir() else path.parent
     name = SAMPLE if path.is_dir() or out is not None else f"{path.name}.{SAMPLE}"
-    sample, adapting = home / CORRECTIONS / name, f"{path} --out {out or 'RUN'}"
+    folder = _writable(home)
+    sample, adapting = folder / name, f"{path} --out {out or 'RUN'}"
     if not sample.exists():
         read = read_corpus(path, exclude=exclude, recordings=recordings)
-        folder = _writable(home)
         if any(is_checked(u) and u.text for u in read) or all(u.text is not None for u in read):
             for problem in read.problems:
                 log.warning("%s", problem)
@@ -97,7 +97,7 @@ def open_desk(
                 journal.add(Change(dev=dev))
                 write_queue(sample, queue)
     sheets = _queues(sample, Locator(moved or (path if out is not None else None)))
-    return Desk(title, sheets, _writable(home), f"auricle adapt {adapting}")
+    return Desk(title, sheets, folder, f"auricle adapt {adapting}")
 
 
 def _writable(home: Path) -> Path:

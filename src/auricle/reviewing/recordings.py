@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
 
-from auricle.adaptation.overlay import Placed, overlay, placed
+from auricle.adaptation.overlay import Placed, is_corrected, overlay, placed
 from auricle.corpus.audio import duration
 from auricle.corpus.gaps import by_recording
 from auricle.corpus.jsonl import to_jsonl
@@ -80,7 +80,7 @@ class Shelf:
         if kind not in FORMATS:
             raise AuricleError(f"There is no format {kind!r}. Choose from: {', '.join(FORMATS)}.")
         sheets = [current, *(s for s in self.sheets if s is not current and s.has(corrections))]
-        rows = {sheet: [row for _, row in sheet.lines(corrections)] for sheet in sheets}
+        rows = {sheet: [_plain(row) for _, row in sheet.lines(corrections)] for sheet in sheets}
         output = self._folder and Output(self._folder, [kind])
         saved, result = SavedFiles(self._corrections), Saved([], [])
         for sheet in sheets:
@@ -125,6 +125,11 @@ class Shelf:
             file = self._corrections / "replaced" / sheet.name
             content = to_jsonl(old, file.parent)
             write_atomically(Path(f"{file}.{digest(content.hex())[:8]}.jsonl"), content)
+
+
+def _plain(row: Utterance) -> Utterance:
+    """In a file, a correction is a person's text like any other."""
+    return replace(row, source=None) if is_corrected(row) else row
 
 
 @dataclass(eq=False)

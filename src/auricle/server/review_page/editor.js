@@ -58,7 +58,9 @@ export class Editor {
       this.player.canvas.ariaBusy = "false";
       if (isNew) this.player.play();
     } catch (error) {
-      if (path === this.#path) this.onError(error);
+      if (path !== this.#path) return;
+      this.player.canvas.ariaBusy = "false";
+      this.onError(error);
     }
   }
 
@@ -92,7 +94,8 @@ export class Editor {
   #inText() {
     const typed = [...this.text.value.matchAll(/\p{sc=Han}|[^\s\p{sc=Han}]+/gu)];
     const plain = (word) => word.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-    const [was, now] = [this.#words.map(({ word }) => plain(word)), typed.map(([word]) => plain(word))];
+    const was = this.#words.map(({ word }) => plain(word));
+    const now = typed.map(([word]) => plain(word));
     const common = Array.from({ length: was.length + 1 }, () => new Uint16Array(now.length + 1));
     for (let i = was.length - 1; i >= 0; i--) {
       for (let j = now.length - 1; j >= 0; j--) {
@@ -103,7 +106,9 @@ export class Editor {
     let j = 0;
     return this.#words.map((word, i) => {
       while (j < now.length && was[i] !== now[j] && common[i][j + 1] > common[i + 1][j]) j++;
-      return was[i] === now[j] ? { word, at: typed[j].index, length: typed[j++][0].length } : { word, at: -1 };
+      if (was[i] !== now[j]) return { word, at: -1 };
+      const found = typed[j++];
+      return { word, at: found.index, length: found[0].length };
     });
   }
 

@@ -10,6 +10,7 @@ export class Player {
   #peaks = [];
   #marks = [];
   #from = 0;
+  #frame = 0;
 
   // `onTime` gets the seconds into the clip while it plays, and null when it stops.
   constructor(canvas, onTime) {
@@ -63,8 +64,6 @@ export class Player {
     if (this.isPlaying) this.#audio.pause();
     else this.play();
   }
-
-  #frame = 0;
 
   #tick() {
     cancelAnimationFrame(this.#frame);

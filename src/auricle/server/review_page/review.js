@@ -15,7 +15,7 @@ const ADVICE = {
 
 const editor = new Editor(complain);
 const typed = new Map(); // Text that is not confirmed yet, by its line's key.
-const history = [];
+const undoable = [];
 let desk, sheet, lines, at;
 let work = Promise.resolve();
 let waiting = 0;
@@ -56,8 +56,14 @@ function perform(action) {
 async function reload(reason) {
   const { key } = lines[at];
   showLines((await ask(`sheets/${sheet}`)).lines, key);
-  const theirs = `\nIt now reads: ${lines[at].text}\nYour text is still below. Confirm again to keep it.`;
-  notify(reason + (typed.has(key) && lines[at].key === key ? theirs : ""), true);
+  const parts = [reason];
+  if (typed.has(key) && lines[at].key === key) {
+    parts.push(`It now reads: ${lines[at].text}`, "Your text is below. Confirm again to keep it.");
+  } else if (typed.has(key)) {
+    parts.push(`You had typed: ${typed.get(key)}`);
+    typed.delete(key);
+  }
+  notify(parts.join("\n"), true);
 }
 
 async function openSheet(number, key) {
@@ -101,7 +107,7 @@ function showTotals() {
   Object.assign(desk.sheets[sheet], { checked: done.length, total: lines.length });
   Object.assign(byId("progress"), { max: lines.length, value: done.length });
   byId("sheets").options[sheet].textContent = sheetTitle(desk.sheets[sheet]);
-  byId("count").textContent = `${done.length} of ${lines.length} checked · ${clock(seconds)} of speech`;
+  byId("count").textContent = `${done.length} of ${lines.length} checked · ${clock(seconds)}`;
   if (purpose() === "recording") showSpeakers(lines, changeSpeakers);
 }
 
@@ -124,7 +130,7 @@ function select(index) {
 }
 
 function remember(change, key) {
-  history.push({ change, sheet, key });
+  undoable.push({ change, sheet, key });
   byId("undo").disabled = false;
 }
 
@@ -141,13 +147,14 @@ async function correct(key, changes) {
   return index;
 }
 
-function confirm(text = editor.text.value) {
+function submit(text = editor.text.value) {
   const [{ key }, speaker] = [lines[at], byId("speaker").value.trim() || null];
   if (text !== lines[at].text) typed.set(key, text);
   perform(async () => {
     const index = await correct(key, { text, speaker });
     const isOpen = (line) => !line.checked;
-    const later = lines.findIndex((line, n) => n > index && (purpose() === "recording" || isOpen(line)));
+    const isNext = (line, n) => n > index && (purpose() === "recording" || isOpen(line));
+    const later = lines.findIndex(isNext);
     // The transcriber may have moved on, or typed more, while this was being written.
     if (at !== index || typed.has(key)) select(at);
     else if (later >= 0) select(later);
@@ -163,16 +170,18 @@ async function finish(index, skipped) {
   } else if (purpose() === "dev" && desk.sheets[sheet + 1]) {
     await openSheet(sheet + 1);
     notify("The dev sample is done. The model will learn from this queue, so check what you can.");
+  } else if (lines.length === 1 && desk.sheets[sheet + 1]) {
+    await openSheet(sheet + 1); // A corpus of short clips is worked through as one list.
   } else {
     select(index);
-    const next = purpose() === "recording" ? "Save it, then choose another." : "Adapt again for a new queue.";
+    const next = purpose() === "recording" ? "Save the transcript." : "Adapt, for a new queue.";
     notify(`All of this is checked. ${next}`);
   }
 }
 
 function giveTo(speaker) {
   const { key } = lines[at];
-  if (!speaker) return;
+  if (!speaker) return false;
   perform(async () => {
     await correct(key, { speaker });
     select(at);
@@ -191,7 +200,7 @@ function changeSpeakers(name, body) {
 
 function unintelligible() {
   const { text } = editor;
-  if (text.selectionStart === text.selectionEnd) return confirm(UNINTELLIGIBLE);
+  if (text.selectionStart === text.selectionEnd) return submit(UNINTELLIGIBLE);
   text.setRangeText(UNINTELLIGIBLE, text.selectionStart, text.selectionEnd, "end");
   text.dispatchEvent(new Event("input"));
   text.focus();
@@ -199,16 +208,16 @@ function unintelligible() {
 
 function undo() {
   perform(async () => {
-    const last = history.at(-1);
+    const last = undoable.at(-1);
     if (!last) return "Nothing to undo";
     try {
       await ask(`sheets/${last.sheet}/undo`, { change: last.change });
-      history.pop();
+      undoable.pop();
     } catch (error) {
-      if (error.isConflict) history.pop();
+      if (error.isConflict) undoable.pop();
       throw error;
     } finally {
-      byId("undo").disabled = !history.length;
+      byId("undo").disabled = !undoable.length;
     }
     await openSheet(last.sheet, last.key);
     return "Undone";
@@ -219,7 +228,8 @@ function save() {
   perform(async () => {
     if (purpose() !== "recording") return "Corrections are saved as you confirm them";
     const { files, spared } = await ask(`sheets/${sheet}/save`, { format: byId("format").value });
-    const some = (paths) => paths.slice(0, 6).join("\n") + (paths[6] ? `\nand ${paths.length - 6} more` : "");
+    const more = (paths) => (paths.length > 6 ? [`and ${paths.length - 6} more`] : []);
+    const some = (paths) => [...paths.slice(0, 6), ...more(paths)].join("\n");
     const parts = [
       `Saved: ${some(files)}`,
       spared.length && `Left as you edited it: ${some(spared)}`,
@@ -255,13 +265,13 @@ const buttons = {
 };
 
 function listen() {
-  for (const [id, [, action]] of Object.entries({ ...buttons, confirm: [null, () => confirm()] })) {
+  for (const [id, [, action]] of Object.entries({ ...buttons, confirm: [null, () => submit()] })) {
     byId(id).onclick = () => {
       action();
       editor.text.focus();
     };
   }
-  const digits = Array.from({ length: 9 }, (_, n) => [`Alt+${n + 1}`, () => giveTo(lines[at].speakers[n])]);
+  const digits = [..."123456789"].map((n) => [`Alt+${n}`, () => giveTo(lines[at].speakers[n - 1])]);
   listenForKeys({
     ...Object.fromEntries([...Object.values(buttons), ...digits]),
     "Alt+S": () => byId("speaker").focus(),
@@ -270,7 +280,7 @@ function listen() {
     "Alt+PageDown": () => turnTo(sheet + 1),
     Enter: ({ target }) => {
       if (target === byId("speaker")) return giveTo(target.value.trim());
-      return target === editor.text || target === document.body ? confirm() : false;
+      return target === editor.text || target === document.body ? submit() : false;
     },
   });
   byId("sheets").onchange = ({ target }) => turnTo(target.selectedIndex);
@@ -290,7 +300,9 @@ perform(async () => {
   byId("title").textContent = desk.title;
   byId("next-step").textContent = desk.next;
   byId("sheets").append(...desk.sheets.map((each) => element("option", {}, sheetTitle(each))));
-  byId("format").append(...desk.formats.map((name) => element("option", { selected: name === "cha" }, name)));
+  byId("format").append(...desk.formats.map((name) => element("option", {}, name)));
+  byId("format").value = "cha";
   listen();
-  await openSheet(Math.max(desk.sheets.findIndex(({ checked, total }) => checked < total), 0));
+  const unfinished = desk.sheets.findIndex(({ checked, total }) => checked < total);
+  await openSheet(Math.max(unfinished, 0));
 });

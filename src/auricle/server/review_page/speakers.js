@@ -18,8 +18,7 @@ export function showSpeakers(lines, act) {
     part("name").value = speaker ?? "";
     part("name").placeholder = nameOf(speaker);
     part("role").value = role ?? "";
-    part("facts").textContent =
-      `${count} utterance${count === 1 ? "" : "s"}` + (guessed ? ", role guessed" : "");
+    part("facts").textContent = guessed ? "role guessed" : `${count} line${count > 1 ? "s" : ""}`;
     part("other").append(...others.map((name) => element("option", {}, name)));
     part("rename").onclick = () => rename(part("name").value);
     part("swap").onclick = () => act("swap", { one: speaker, other: other() });
