@@ -25,7 +25,7 @@ from auricle.adaptation.sides import divide
 from auricle.adaptation.work import ESTIMATOR, HeldOut, Work
 from auricle.confidence.estimator import Estimator
 from auricle.corpus.speaker_hint import SpeakerHint
-from auricle.scoring.align import Errors, count_errors
+from auricle.scoring.align import count_errors
 from auricle.scoring.significance import mapsswe
 from auricle.store.stages import VERSION, Stages
 from auricle.training.adapter import Adapter
@@ -74,31 +74,32 @@ def cases(options):
         confidences, errors = {}, {}
         for item, hypothesis in work.decode(first, pool, "Decoding"):
             confidences[item] = estimator.words(hypothesis).tolist()
-            errors[item] = count_errors(item.reference, hypothesis.text, "en")
+            errors[item] = count_errors(item.reference, hypothesis.text, "en").total
 
         orders = {}
         for name, doubt in DOUBTS.items():
             doubts = [doubt(confidences[item], seconds(item)) for item in pool]
             orders[name] = [pool[index] for index in spread_over_speakers(doubts, speakers)]
-        for seed in range(options.seeds):
-            at_random, chance = random.Random(seed).sample(pool, len(pool)), None
-            for name, order in {"random": at_random, **orders, "no corrections": []}.items():
-                chosen = first_minutes(order, options.minutes)
-                lessons = work.true_labels([*material.labelled, *chosen])
-                model = replace(work, seed=seed).train(first, lessons, GOING_ON, name)
-                scored = score_round(work, material.dev, Round(name, model), model)
-                chance = chance or scored.alignments
-                fixed = sum((errors[item] for item in chosen), Errors())
-                wrong = fixed.substitutions + fixed.deletions + fixed.insertions
-                yield {
-                    "case": f"{size}, {name}",
-                    "seed": seed,
-                    "utterances": len(chosen),
-                    "speakers": len({item.speaker for item in chosen}),
-                    "errors_fixed_a_minute": round(wrong / options.minutes, 1),
-                    "dev_wer": round(scored.result.error_rate, 2),
-                    "p_against_random": round(mapsswe(chance, scored.alignments).p_value, 3),
-                }
+        seeds, arms = range(options.seeds), []
+        for seed in seeds:
+            at_random = random.Random(seed).sample(pool, len(pool))
+            arms += [(seed, *arm) for arm in {"random": at_random, **orders}.items()]
+        chance = {}
+        for seed, name, order in [*arms, *((seed, "no corrections", []) for seed in seeds)]:
+            chosen = first_minutes(order, options.minutes)
+            lessons = work.true_labels([*material.labelled, *chosen])
+            model = replace(work, seed=seed).train(first, lessons, GOING_ON, name)
+            scored = score_round(work, material.dev, Round(name, model), model)
+            test = mapsswe(chance.setdefault(seed, scored.alignments), scored.alignments)
+            yield {
+                "case": f"{size}, {name}",
+                "seed": seed,
+                "utterances": len(chosen),
+                "speakers": len({item.speaker for item in chosen}),
+                "errors_fixed_a_minute": round(sum(map(errors.get, chosen)) / options.minutes, 1),
+                "dev_wer": round(scored.result.error_rate, 2),
+                "p_against_random": round(test.p_value, 3),
+            }
 
 
 if __name__ == "__main__":

@@ -192,12 +192,14 @@ def test_the_command_serves_a_runs_queue_without_torch_and_only_by_its_link(
             page.fill("#text", "secret words")
             press(page, "Enter")
             expect(page.locator("#count")).to_contain_text("1 of 6 checked")
-            for url, status in (
-                (link.partition("?")[0] + "api/desk", 401),
-                (page.url + "run.json", 404),
+            for url, headers, status in (
+                (link.partition("?")[0] + "api/desk", {}, 401),
+                (page.url + "api/desk", {"Host": "elsewhere.invalid"}, 403),
+                (page.url + "api/desk", {"Origin": "http://elsewhere.invalid"}, 403),
+                (page.url + "run.json", {}, 404),
             ):
                 with pytest.raises(urllib.error.HTTPError, match=str(status)):
-                    urllib.request.urlopen(url)
+                    urllib.request.urlopen(urllib.request.Request(url, headers=headers))
         finally:
             process.kill()
     assert on_disk(copy) == [("s03", "secret words")]

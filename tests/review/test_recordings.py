@@ -152,6 +152,20 @@ def test_a_persons_chat_file_is_read_spared_and_keeps_its_codes(transcribed, des
     assert "[!] is on a chair" in third.read_text("utf-8")
 
 
+@pytest.mark.parametrize("name", ["visit.eaf", "visit.TextGrid", "visit.vtt", "visit.stm"])
+def test_edits_in_other_formats_are_shown_and_spared(transcribed, desk_at, correct, name):
+    out, kind = transcribed(), name.partition(".")[2].lower()
+    desk = desk_at(out)
+    desk.save(0, kind)
+    (out / name).write_text(edited := (out / name).read_text().replace("water", "tap"))
+    correct(desk, 1, STOOL)
+    (copy,) = desk.save(0, kind).files
+    assert (out / name).read_text() == edited
+    assert who(desk) == "S1 S2 S2 S1 S3"
+    expected = [None, STOOL, None, None, "the tap runs over"]
+    assert labels(copy) == labels(out / "transcripts.jsonl") == expected
+
+
 def test_a_corpus_of_transcripts_is_never_changed(shared, desk_at, correct, tmp_path):
     corpus = shared / "speech/call"
     desk = desk_at(corpus, out=tmp_path / "run")
