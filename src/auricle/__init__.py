@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from auricle.corpus.split import split
     from auricle.corpus.utterance import Corpus, Utterance, Word
     from auricle.errors import AuricleError
+    from auricle.export.export import export_model
     from auricle.recognition.recogniser import Recogniser
     from auricle.scoring.measures import measure
     from auricle.scoring.score import score
+    from auricle.server.review import review
+    from auricle.server.serve import serve
     from auricle.store.profiles import delete_profile, list_profiles
     from auricle.study.run import run_study
 
@@ -28,11 +31,14 @@ _HOMES = {
     "adapt": "adaptation.adapt",
     "check": "corpus.check",
     "delete_profile": "store.profiles",
+    "export_model": "export.export",
     "list_profiles": "store.profiles",
     "measure": "scoring.measures",
     "read_corpus": "corpus.read",
+    "review": "server.review",
     "run_study": "study.run",
     "score": "scoring.score",
+    "serve": "server.serve",
     "split": "corpus.split",
 }
 
@@ -46,11 +52,14 @@ __all__ = [
     "adapt",
     "check",
     "delete_profile",
+    "export_model",
     "list_profiles",
     "measure",
     "read_corpus",
+    "review",
     "run_study",
     "score",
+    "serve",
     "split",
 ]
 

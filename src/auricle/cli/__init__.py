@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from auricle.cli import adapt, check, demo, profiles, score, split, study, transcribe
+from auricle.cli import (
+    adapt,
+    check,
+    demo,
+    export,
+    profiles,
+    review,
+    score,
+    serve,
+    split,
+    study,
+    transcribe,
+)
 from auricle.errors import AuricleError
 
 app = typer.Typer(
@@ -24,6 +36,9 @@ for command in (
     transcribe.transcribe,
     score.score,
     study.study,
+    review.review,
+    serve.serve,
+    export.export,
 ):
     app.command()(command)
 app.add_typer(profiles.app, name="profiles")

@@ -11,8 +11,15 @@ from auricle.scoring.score import score
 
 MODEL = "openai/whisper-tiny"
 SAMPLE = Path(__file__).with_name("sample")
-RECIPE = Recipe().replace(supervised={"min_steps": 50}, self_training={"min_steps": 0})
-"""The default, with less training, to be over in about two minutes."""
+RECIPE = Recipe().replace(
+    selection="softmax",
+    extra_rounds=0,
+    speaker_prompts=False,
+    deliver="last",
+    supervised={"min_steps": 50},
+    self_training={"min_steps": 0},
+)
+"""The default, cut down to be over in a few minutes. Two dev speakers are too few to choose by."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from auricle.recognition.speech import LiveDetector
 from auricle.server.engine import Engine
+from auricle.server.hosting import private_app
 from auricle.server.refusal import Refusal
 from auricle.server.streams import Streams
 from auricle.server.uploads import Uploads
@@ -32,13 +33,7 @@ def make_app(name: str, engine: Engine, uploads: Uploads, streams: Streams) -> F
         yield
         working.cancel()
 
-    app = FastAPI(
-        lifespan=lifespan,
-        openapi_url=None,
-        redirect_slashes=False,
-        # It would hand URLs and errors to whatever collector the environment names.
-        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-    )
+    app = private_app(lifespan=lifespan, redirect_slashes=False)
     app.add_api_route("/v1/audio/transcriptions", uploads.post, methods=["POST"])
     app.add_api_websocket_route("/v1/audio/stream", streams.connect)
     app.mount("/page", StaticFiles(directory=PAGE))

@@ -4,18 +4,29 @@ import socket
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from auricle.errors import AuricleError
 from auricle.server.guard import CALLER, guard, is_loopback
 from auricle.server.parting import politely
 
-__all__ = ["CALLER", "guard", "host_app", "listen"]
+__all__ = ["CALLER", "guard", "host_app", "listen", "private_app"]
 
 MOST_CONNECTIONS = 512
 LARGEST_MESSAGE_BYTES = 2**20
+
+
+def private_app(**options: Any) -> FastAPI:
+    """By default, FastAPI hands URLs and errors to whatever collector the environment names."""
+    return FastAPI(
+        openapi_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        **options,
+    )
 
 
 def listen(host: str, port: int, tokens: Collection[str]) -> socket.socket:

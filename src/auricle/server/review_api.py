@@ -12,6 +12,7 @@ from auricle.errors import AuricleError
 from auricle.reviewing.desk import Conflict, Desk, Line
 from auricle.reviewing.recordings import FORMATS
 from auricle.reviewing.sheet import is_checked
+from auricle.server.hosting import private_app
 
 PAGE = Path(__file__).with_name("review_page")
 # The system's own table can be wrong about scripts, as Windows' often is.
@@ -29,7 +30,7 @@ class _Json(JSONResponse):
 
 
 def review_app(desk: Desk) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = private_app()
     files = {file.name: file for file in PAGE.iterdir() if file.suffix in _TYPES}
 
     @app.exception_handler(AuricleError)
