@@ -11,6 +11,11 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the folder in which making it would begin."""
+    return next(filter(Path.exists, (path, *path.absolute().parents)))
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, with a file that only its owner can read. Text is UTF-8."""
     path.parent.mkdir(parents=True, exist_ok=True)

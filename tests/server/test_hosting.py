@@ -12,7 +12,8 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from auricle import AuricleError
-from auricle.server.hosting import CALLER, host_app
+from auricle.server.guard import CALLER
+from auricle.server.hosting import host_app
 
 TOKENS = "first-token", "second-token"
 app = FastAPI()

@@ -25,7 +25,7 @@ from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Origin, Problem, Utterance
 from auricle.errors import AuricleError
-from auricle.files import file_digest, write_atomically
+from auricle.files import file_digest, nearest_existing, write_atomically
 from auricle.recognition.output_names import name_recordings
 from auricle.scoring.measures import measures_table
 
@@ -61,8 +61,7 @@ class Output:
             raise AuricleError(f"There is no format {unknown[0]!r}. Choose from: {known}.")
         if folder.exists() and not folder.is_dir():
             raise AuricleError(f"{folder} is a file, and transcripts need a folder.")
-        existing = next(filter(Path.exists, (folder, *folder.absolute().parents)))
-        tempfile.TemporaryFile(dir=existing).close()
+        tempfile.TemporaryFile(dir=nearest_existing(folder)).close()
         self.problems: list[Problem] = []
         self._base = folder.resolve()
         self._ledger = self._read_ledger()

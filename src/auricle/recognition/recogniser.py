@@ -114,10 +114,14 @@ class Recogniser:
         An item is taken from `speech` only once the rows of the last have been given. It is
         anything that `transcribe` reads, a `(speaker, samples)` pair, or a list of either kind.
         """
-        mode = adapt or ("online" if self.adapter.online else "none")
-        work = self.begin(language, mode, profiles, beam)
+        work = self.begin(language, adapt or self.live_adaptation, profiles, beam)
         is_one = isinstance(speech, str | Path | Utterance | Corpus) or is_live(speech)
         return self._stream(work, cast(Iterable[Any], [speech] if is_one else speech))
+
+    @property
+    def live_adaptation(self) -> Adaptation:
+        """The default for speech that is decoded as it comes."""
+        return "online" if self.adapter.online else "none"
 
     def _stream(self, work: Transcription, items: Iterable[Any]) -> Iterator[Utterance]:
         listener = Listener(work)

@@ -11,6 +11,7 @@ from auricle.corpus.read import read_corpus
 from auricle.corpus.speaker_hint import Speakers
 from auricle.corpus.utterance import Corpus
 from auricle.errors import AuricleError
+from auricle.files import nearest_existing
 from auricle.progress import log
 from auricle.recognition.output import LEDGER, TRANSCRIPTS
 from auricle.reviewing.desk import Desk
@@ -103,7 +104,7 @@ def open_desk(
 def _writable(home: Path) -> Path:
     """The folder for corrections, which is made with the first of them."""
     folder = home / CORRECTIONS
-    existing = next(filter(Path.exists, (folder, *folder.absolute().parents)))
+    existing = nearest_existing(folder)
     if not os.access(existing, os.R_OK | os.W_OK):
         raise AuricleError(
             f"Corrections cannot be kept in {existing}, which you may not write to. Review a copy "

@@ -11,10 +11,8 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from auricle.errors import AuricleError
-from auricle.server.guard import CALLER, guard, is_loopback
+from auricle.server.guard import guard, is_loopback
 from auricle.server.parting import politely
-
-__all__ = ["CALLER", "guard", "host_app", "listen", "private_app"]
 
 MOST_CONNECTIONS = 512
 LARGEST_MESSAGE_BYTES = 2**20

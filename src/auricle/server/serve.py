@@ -74,7 +74,7 @@ def serve(
         recogniser, name = Recogniser.load(model, device=device, threads=threads), os.fspath(model)
     if Path(name).exists():
         name = Path(name).resolve().name  # Callers have no business with the server's paths.
-    mode = adapt or ("online" if recogniser.adapter.online else "none")
+    mode = adapt or recogniser.live_adaptation
     engine = Engine(recogniser.begin(language, mode, profiles, beam), live_beam)
     uploads = Uploads(engine, round(max_upload_mb * 1e6), len(accepted) > 1)
     streams = Streams(engine, max_streams, len(accepted) > 1)
