@@ -5,6 +5,7 @@ import pytest
 from auricle import AuricleError
 from auricle.store.run import earlier_record, locked, read_delivery
 from auricle.store.stages import Stages
+from auricle.store.study import claim
 
 
 def test_a_stage_is_made_once_and_only_a_whole_one_counts(tmp_path):
@@ -46,3 +47,10 @@ def test_a_folder_of_other_things_is_not_taken_for_a_run(write):
 def test_only_one_command_holds_a_run(tmp_path):
     with locked(tmp_path), pytest.raises(AuricleError, match="Another command"), locked(tmp_path):
         pass
+
+
+def test_a_newer_study_folder_is_refused_and_left_as_it_is(write):
+    record = write("study/study.json", '{"format": 99}')
+    with pytest.raises(AuricleError, match="newer Auricle"), claim(record.parent):
+        pass
+    assert record.read_text() == '{"format": 99}'

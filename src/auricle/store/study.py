@@ -8,6 +8,7 @@ from pathlib import Path
 from auricle.errors import AuricleError
 from auricle.files import write_atomically
 from auricle.store.run import locked
+from auricle.store.versions import refuse_newer
 
 FORMAT = 1
 RECORD = "study.json"
@@ -19,11 +20,9 @@ def claim(folder: Path) -> Iterator[None]:
     record = folder / RECORD
     if record.is_file():
         try:
-            is_newer = json.loads(record.read_bytes())["format"] > FORMAT
+            refuse_newer(folder, json.loads(record.read_bytes())["format"], FORMAT)
         except (ValueError, KeyError, TypeError) as error:
             raise AuricleError(f"{record} is damaged, or is not Auricle's: {error}") from error
-        if is_newer:
-            raise AuricleError(f"{folder} was written by a newer Auricle: upgrade this one.")
     elif folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise AuricleError(f"{folder} exists and holds no study. Choose a new or an empty folder.")
     with locked(folder):
