@@ -6,6 +6,7 @@ Shapes: B utterances, H heads, E width of a head, S positions attended to.
 from dataclasses import dataclass
 from typing import Protocol
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -24,7 +25,7 @@ class Memory:
 
     def attend(self, queries: Tensor) -> Tensor:
         """[B, H, queries, E] to [B, queries, H * E]."""
-        if queries.is_cuda:
+        if queries.is_cuda or queries.dtype == torch.float32:
             heard = functional.scaled_dot_product_attention(
                 queries, self.keys, self.values, self.bias
             )

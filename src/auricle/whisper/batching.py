@@ -7,6 +7,9 @@ import torch
 from auricle.whisper.features import FRAMES_PER_POSITION
 from auricle.whisper.network import Whisper
 
+LARGEST_TENSOR = 24 << 20
+"""Bytes, on a CPU. glibc maps each one of 32 MiB anew, and page faults then take a fifth."""
+
 
 def by_length(frames: Sequence[int], budget: int) -> Iterator[list[int]]:
     """Indices in batches, longest first, each padded to no more than `budget` frames in all."""
@@ -20,11 +23,11 @@ def by_length(frames: Sequence[int], budget: int) -> Iterator[list[int]]:
 
 def decoding_batches(network: Whisper, frames: Sequence[int]) -> Iterator[list[int]]:
     shape = network.shape
+    vector = shape.width * network.embedding.element_size()
     if network.device.type == "cuda":
         memory = torch.cuda.get_device_properties(network.device).total_memory // 16
+        positions = min(memory // (2 * shape.decoder_layers * vector), 64_000)
     else:
-        memory = 384 << 20
-    bytes_a_position = 2 * shape.decoder_layers * shape.width * network.embedding.element_size()
-    positions = min(memory // bytes_a_position, 64_000 if network.device.type == "cuda" else 8_000)
+        positions = LARGEST_TENSOR // (4 * vector)
     windows = [network.padding.window(length) for length in frames]
     return by_length(windows, positions * FRAMES_PER_POSITION)

@@ -3,6 +3,7 @@
 import os
 
 import torch
+from torch.backends import quantized
 
 from auricle.errors import AuricleError
 
@@ -32,5 +33,15 @@ def choose_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        # The second is false where ONEDNN_MAX_CPU_ISA keeps oneDNN from using it.
+        native = _has("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def gains_from_packing(device: torch.device) -> bool:
+    can = device.type == "cpu" and _has("avx2") and "fbgemm" in quantized.supported_engines
+    return can and choose_dtype(device) == torch.float32
+
+
+def _has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from auricle.whisper.packing import Packing, Product, unpacked
+
 ALPHA_OVER_RANK = 2
 
 
@@ -24,8 +26,11 @@ class Projection(nn.Module):
         self.bias = nn.Parameter(torch.empty(parts * outputs))
         self.register_parameter("down", None)
         self.register_parameter("up", None)
-        self._merged: Tensor | None = None
         self.is_stock = False
+        self.packing: Packing = unpacked
+        """For when no gradient is wanted."""
+        self._products: dict[tuple[bool, Packing], Product] = {}
+        """By whether LoRA is merged into them, and by their packing."""
 
     def fresh_lora(self, rank: int, generator: torch.Generator) -> dict[str, Tensor]:
         """Weights that change nothing yet."""
@@ -38,18 +43,22 @@ class Projection(nn.Module):
             None if part is None else nn.Parameter(part.to(self.weight.device, copy=True), False)
             for part in (down, up)
         )
-        self._merged = None
+        self._forget_merged()
+
+    def _forget_merged(self) -> None:
+        self._products = {key: product for key, product in self._products.items() if not key[0]}
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.is_stock or self.down is None or self.up is None:
-            return functional.linear(x, self.weight, self.bias)
-        if self.up.requires_grad:
-            self._merged = None
-            output: Tensor = _LoraProduct.apply(x, self.weight, self.bias, self.down, self.up)  # type: ignore[no-untyped-call]
+        down, up = (None, None) if self.is_stock else (self.down, self.up)
+        if up is not None and up.requires_grad:
+            self._forget_merged()
+            output: Tensor = _LoraProduct.apply(x, self.weight, self.bias, down, up)  # type: ignore[no-untyped-call]
             return output
-        if self._merged is None:
-            self._merged = _merge(self.weight, self.down, self.up)
-        return functional.linear(x, self._merged, self.bias)
+        packing = unpacked if torch.is_grad_enabled() else self.packing
+        if (key := (up is not None, packing)) not in self._products:
+            weight = self.weight if down is None or up is None else _merge(self.weight, down, up)
+            self._products[key] = packing(weight, self.bias)
+        return self._products[key](x)
 
 
 def _merge(weight: Tensor, down: Tensor, up: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from auricle.errors import AuricleError
 from auricle.progress import log
 from auricle.store.stages import VERSION
 from auricle.whisper.checkpoint import Checkpoint
-from auricle.whisper.device import choose_dtype
+from auricle.whisper.device import choose_dtype, gains_from_packing
 from auricle.whisper.network import Whisper
 from auricle.whisper.padding_cache import PaddingCache, build_padding_cache
 from auricle.whisper.tensors import load_tensors, save_tensors
@@ -31,6 +31,7 @@ def load_model(
     dtype: torch.dtype | None = None,
     full_window: bool = False,
 ) -> Model:
+    """With no `dtype`, it takes the number formats that are quickest on the device."""
     network = load_network(checkpoint, device, dtype or choose_dtype(device))
     layers, heads = network.shape.decoder_layers, network.shape.heads
     named = checkpoint.settings("generation_config.json").get("alignment_heads")
@@ -45,6 +46,8 @@ def load_model(
     )
     if not full_window:
         network.padding = _padding_cache(model)
+    if dtype is None and gains_from_packing(device):
+        network.pack()
     return model
 
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 from auricle.whisper.attention import Memory, Padding
 from auricle.whisper.features import FRAMES_PER_POSITION, FULL_WINDOW, POSITIONS, pad
 from auricle.whisper.lora import Projection
+from auricle.whisper.packing import Product, in_float16, in_int8
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Conditioning:
     """What to add to an encoder layer's input, [B, T, D]. The last call is for the output."""
 
 
-def is_of_decoder(lora_weight: str) -> bool:
+def is_of_decoder(weight: str) -> bool:
     """Whether it acts on the text. The cross-attentions' keys and values are of the speech."""
-    return lora_weight.startswith("decoder.") and ".cross_kv." not in lora_weight
+    return weight.startswith("decoder.") and ".cross_kv." not in weight
 
 
 class FullWindow:
@@ -99,6 +100,7 @@ class Whisper(nn.Module):
         self.shape = shape
         self.padding: Padding = FullWindow()
         self._lora_in_use: Mapping[str, Tensor] | None = None
+        self._packed_logits: Product | None = None
         self.conv1 = nn.Conv1d(shape.bands, shape.width, 3, padding=1)
         self.conv2 = nn.Conv1d(shape.width, shape.width, 3, FRAMES_PER_POSITION, padding=1)
         self.audio_positions = nn.Parameter(torch.empty(POSITIONS, shape.width))
@@ -204,7 +206,15 @@ class Whisper(nn.Module):
         return Decoded(self.decoder_norm(x), said, cross_queries)
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return functional.linear(hidden, self.embedding)
+        if self._packed_logits is None or torch.is_grad_enabled():
+            return functional.linear(hidden, self.embedding)
+        return self._packed_logits(hidden)
+
+    def pack(self) -> None:
+        """From now on, decode with packed weights. Training keeps the whole ones."""
+        for name, projection in self._projections().items():
+            projection.packing = in_float16 if is_of_decoder(f"{name}.weight") else in_int8
+        self._packed_logits = in_float16(self.embedding, None)
 
     def _projections(self) -> dict[str, Projection]:
         return {name: part for name, part in self.named_modules() if isinstance(part, Projection)}

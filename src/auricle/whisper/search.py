@@ -150,13 +150,13 @@ def search(
     beams = batch = [_Beam(width, length, room, may_stop_short) for length in seconds]
     bans = _bans(network, vocabulary, vocabulary.never + vocabulary.never_first)
     later_bans = _bans(network, vocabulary, vocabulary.never)
-    tokens = prompts.repeat_interleave(width, dim=0)
+    tokens, each = prompts, 1
     past: list[Memory] = []
     while True:
         decoded = network.decode(tokens, heard, past, prefix)
-        # Every utterance keeps `width` rows. Those without a live path are filled, and ignored.
+        # Every utterance has `each` rows. Those without a live path are filled, and ignored.
         live = [
-            index * width + row for index, beam in enumerate(batch) for row in range(len(beam.live))
+            index * each + row for index, beam in enumerate(batch) for row in range(len(beam.live))
         ]
         choices, scores = (
             iter(part.tolist())
@@ -164,19 +164,21 @@ def search(
         )
         bans = later_bans
 
-        rows, latest = [], []
-        for index, beam in enumerate(batch):
+        parents = []
+        for beam in batch:
             count = len(beam.live)
-            parents = beam.advance(
-                [*islice(choices, count)], [*islice(scores, count)], vocabulary.end
-            )
-            filler = [0] * (width - len(parents))
-            rows.append([index * width + parent for parent in parents + filler])
-            latest.append([path.steps[-1].token for path in beam.live] + filler)
-
+            options = [*islice(choices, count)], [*islice(scores, count)]
+            parents.append(beam.advance(*options, vocabulary.end))
         going = [index for index, beam in enumerate(batch) if beam.live]
         if not going:
             return [beam.best_first() for beam in beams]
+
+        before, each = each, max(map(len, parents))
+        rows, latest = [], []
+        for index, (beam, own) in enumerate(zip(batch, parents, strict=True)):
+            filler = [0] * (each - len(own))
+            rows.append([index * before + parent for parent in own + filler])
+            latest.append([path.steps[-1].token for path in beam.live] + filler)
         past = decoded.past
         # Copying the memory costs about a step, so wait until a third of the batch has ended.
         shrink = 3 * len(going) <= 2 * len(batch)
