@@ -6,7 +6,9 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from auricle import read_corpus
@@ -49,13 +51,57 @@ def timed(work, *arguments, **options):
     return time.perf_counter() - started, result
 
 
+# A child's peak memory starts at its parent's, so a small process comes between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def run_command(command):
     """Its seconds and its peak gigabytes."""
-    process = subprocess.Popen(command, stdout=sys.stderr)
-    seconds, (_, status, usage) = timed(os.wait4, process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(map(str, command))} failed")
-    return seconds, round(usage.ru_maxrss * 1024 / 1e9, 2)
+    said = subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, command)])
+    seconds, kibibytes = map(float, said.split())
+    return seconds, round(kibibytes * 1024 / 1e9, 2)
+
+
+def auricle(*arguments):
+    return run_command([sys.executable, "-m", "auricle", *arguments])
+
+
+@contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def manifest(utterances, folder):
+    rows = [
+        {"id": u.id, "audio": str(u.audio.resolve()), "speaker": u.speaker, "text": u.text}
+        for u in utterances
+    ]
+    path = folder / "utterances.jsonl"
+    path.write_text("".join(json.dumps(each) + "\n" for each in rows))
+    return path
+
+
+def row(case, seconds, other=None, rates=(None, None), gigabytes=None):
+    """Our time and error rate, beside those of what it is compared with."""
+
+    def shown(value):
+        return None if value is None else float(f"{value:.3g}")
+
+    return {
+        "case": case,
+        "seconds": shown(seconds),
+        "other_seconds": shown(other),
+        "ratio": shown(other and other / seconds),
+        "wer": shown(rates[0]),
+        "other_wer": shown(rates[1]),
+        "gigabytes": gigabytes,
+    }
 
 
 def report(rows, as_json):
@@ -63,7 +109,8 @@ def report(rows, as_json):
     if as_json:
         print(json.dumps(list(rows), indent=2))
         return
-    for number, row in enumerate(rows):
+    for number, each in enumerate(rows):
         if number == 0:
-            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
-        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
+            print("| " + " | ".join(each) + " |\n" + "|---" * len(each) + "|")
+        cells = ("" if value is None else str(value) for value in each.values())
+        print("| " + " | ".join(cells) + " |", flush=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import torch
-from common import parser, report, sample, timed
+from common import parser, report, row, sample, timed
 from train import BATCH, time_ours, time_peer
 from transformers import WhisperConfig, WhisperForConditionalGeneration, WhisperProcessor
 
@@ -62,15 +62,6 @@ def decode_peer(model, features, beam, size):
     for batch in features.split(size):
         lengths = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS}
         model.generate(batch, language="en", num_beams=beam, **lengths).cpu()
-
-
-def row(case, ours, peer):
-    return {
-        "case": case,
-        "ours": round(ours, 2),
-        "peer": round(peer, 2),
-        "ratio": round(peer / ours, 1),
-    }
 
 
 def cases(size, folder):

@@ -9,7 +9,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from common import corpus_folder, parser, report, timed
+from common import corpus_folder, parser, report
 
 from auricle import Recipe, Recogniser, read_corpus
 from auricle.confidence.estimator import Estimator
@@ -147,24 +147,6 @@ def errors():
         }
 
 
-def times():
-    """From files to words, on a loaded model, for twenty-five speakers."""
-    rows, plain = speech(options.side)[0][:500], None
-    cases = [("summary", mode) for mode in ("none", "none", "online", "batch")]
-    for number, (name, mode) in enumerate([*cases, ("audio-text", "online")]):
-        recogniser = Recogniser(model, trained(name).without_speakers(), Estimator(), None)
-        seconds, _ = timed(
-            recogniser.transcribe, rows if number else rows[:40], language="en", adapt=mode
-        )
-        if number:
-            plain = plain or seconds
-            yield {
-                "case": f"{name} {mode}",
-                "seconds": round(seconds, 1),
-                "ratio": round(seconds / plain, 2),
-            }
-
-
 if __name__ == "__main__":
     arguments = parser(__doc__, ["tiny"])
     arguments.add_argument("--out", type=Path, required=True, help="a folder for the models")
@@ -176,7 +158,6 @@ if __name__ == "__main__":
         default=SYSTEMS,
         help="each is compared with the first",
     )
-    arguments.add_argument("--time", action="store_true", help="time the modes instead")
     options = arguments.parse_args()
     model = Recogniser.load(f"openai/whisper-{options.models[0]}").model
-    report(times() if options.time else errors(), options.json)
+    report(errors(), options.json)

@@ -1,12 +1,13 @@
-"""Seconds for one epoch of LoRA training, against transformers with peft in bfloat16.
+"""Seconds for one epoch of LoRA training, against transformers with peft.
 
 Both sides train rank 8 on every attention's four projections, on the same utterances, in batches of
 about eight, from features that are ready, after a warm-up on other utterances. Auricle also
-augments, which the peer is spared. The faster of the peer's two attentions counts.
+augments, which the peer is spared. The faster of the peer's two attentions counts. Both are in
+bfloat16 where the processor has it, and otherwise in float32.
 """
 
 import torch
-from common import parser, report, sample, timed
+from common import row, sample, timed
 from peft import LoraConfig, get_peft_model
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
@@ -18,7 +19,7 @@ from auricle.training.adapter import Adapter
 from auricle.training.batches import Example
 from auricle.training.loop import train
 from auricle.whisper.checkpoint import find_checkpoint
-from auricle.whisper.device import choose_device
+from auricle.whisper.device import choose_device, choose_dtype
 from auricle.whisper.model import load_model
 
 UTTERANCES = {"tiny": 96, "base": 48}
@@ -45,9 +46,10 @@ def time_ours(name, utterances, device="cpu"):
 
 
 def time_peer(name, utterances, attention, device="cpu"):
+    dtype = choose_dtype(torch.device(device))
     processor = WhisperProcessor.from_pretrained(name, language="en", task="transcribe")
     model = WhisperForConditionalGeneration.from_pretrained(
-        name, dtype=torch.bfloat16, attn_implementation=attention
+        name, dtype=dtype, attn_implementation=attention
     ).to(device)
     targets = ["q_proj", "k_proj", "v_proj", "out_proj"]
     model = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=targets))
@@ -61,12 +63,12 @@ def time_peer(name, utterances, attention, device="cpu"):
         texts = [" " + spoken_form(utterance.text) for utterance in batch]
         text = processor.tokenizer(texts, padding=True, return_tensors="pt")
         labels = text.input_ids.masked_fill(text.attention_mask == 0, -100)[:, 1:]
-        heard = features.input_features.to(device, torch.bfloat16)
+        heard = features.input_features.to(device, dtype)
         return {"input_features": heard, "labels": labels.to(device)}
 
     def epoch(batches):
         for batch in batches:
-            with torch.autocast(device, torch.bfloat16):
+            with torch.autocast(device, torch.bfloat16, enabled=dtype == torch.bfloat16):
                 loss = model(**batch, use_cache=False).loss
             loss.backward()
             adam.step()
@@ -78,22 +80,13 @@ def time_peer(name, utterances, attention, device="cpu"):
     return timed(epoch, batches[1:])[0]
 
 
-def cases(options):
-    for size in options.models:
+def training(options):
+    for size in options.models or ["tiny", "small"]:
         name = f"openai/whisper-{size}"
-        utterances = sample("train", BATCH + UTTERANCES.get(size, 24))
+        count = BATCH * max(1, round(options.scale * UTTERANCES.get(size, 24) / BATCH))
+        utterances = sample("train", BATCH + count)
         ours = time_ours(name, utterances)
         # Eager attention keeps every layer's scores, which is over 15 GB from small upwards.
         attentions = ["sdpa", "eager"] if size in ("tiny", "base") else ["sdpa"]
         peer = min(time_peer(name, utterances, attention) for attention in attentions)
-        yield {
-            "case": f"{size}, {len(utterances) - BATCH} of train",
-            "ours": round(ours, 2),
-            "peer": round(peer, 2),
-            "ratio": round(peer / ours, 1),
-        }
-
-
-if __name__ == "__main__":
-    options = parser(__doc__, ["tiny", "small"]).parse_args()
-    report(cases(options), options.json)
+        yield row(f"training, {size}, {count} utterances", ours, peer)

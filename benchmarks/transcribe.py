@@ -1,80 +1,117 @@
-"""Seconds to transcribe utterances from their files, against faster-whisper in int8, batched.
+"""Transcribing through each interface, against faster-whisper with the same threads and beam."""
 
-Both sides have their model loaded and warm, the same threads, the language, and the same beam.
-Auricle also gives word times and confidences, which the peer is spared.
-"""
-
-import bisect
-import tempfile
+import json
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-import torch
-from common import parser, report, sample, timed
-from ctranslate2.converters import TransformersConverter
-from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
+import peer
+from assembly import SCENES, assemble
+from common import auricle, manifest, row, run_command, sample, scratch, timed
+from live import TOKEN, server
+from openai import OpenAI
 
-from auricle import Recogniser, score
+from auricle import Recogniser, read_corpus, score
+from auricle.corpus.audio import duration
+from auricle.corpus.gaps import by_recording
+from auricle.whisper.defaults import DEFAULT_BEAM
 
-UTTERANCES = {"tiny": 150, "base": 80}
-CASES = [("eval", 1), ("eval", 5), ("common-voice", 5)]
-WARM_UP = 2
-RATE = 16_000
-
-
-def load_peer(name):
-    with tempfile.TemporaryDirectory() as folder:
-        converter = TransformersConverter(name, copy_files=["tokenizer.json"])
-        converter.convert(folder, quantization="int8", force=True)
-        threads = torch.get_num_threads()
-        model = WhisperModel(folder, device="cpu", compute_type="int8", cpu_threads=threads)
-    return BatchedInferencePipeline(model)
+UTTERANCES = {"tiny": 400, "base": 200, "small": 100}
+CLIENTS = 8
 
 
-def transcribe_with_peer(peer, utterances, beam, batch):
-    """It batches only within a recording, so it gets the utterances as clips of one."""
-    sounds = [decode_audio(str(utterance.audio)) for utterance in utterances]
-    edges = (np.cumsum([0, *map(len, sounds)]) / RATE).tolist()
-    segments, _ = peer.transcribe(
-        np.concatenate(sounds),
-        language="en",
-        beam_size=beam,
-        batch_size=batch,
-        vad_filter=False,
-        without_timestamps=True,
-        max_new_tokens=64,  # More than any of these utterances needs, and it cuts loops short.
-        clip_timestamps=[{"start": edges[i], "end": edges[i + 1]} for i in range(len(sounds))],
-    )
-    texts = [""] * len(utterances)
-    for segment in segments:
-        texts[bisect.bisect(edges, (segment.start + segment.end) / 2) - 1] += segment.text
-    return [replace(u, text=text) for u, text in zip(utterances, texts, strict=True)]
+def wer(reference, texts):
+    heard = [replace(u, text=text) for u, text in zip(reference, texts, strict=True)]
+    return score(reference, heard).systems[0].error_rate
 
 
-def cases(options):
-    for size in options.models:
+def ours_as_command(name, inputs):
+    with scratch() as out:
+        options = ["--model", name, "--language", "en", "--device", "cpu", "--out", out]
+        seconds, gigabytes = auricle("transcribe", *inputs, *options)
+        return seconds, gigabytes, read_corpus(out / "transcripts.jsonl")
+
+
+def peer_as_command(name, paths, options, *flags):
+    command = [sys.executable, peer.__file__, *paths, "--model", peer.converted(name, options.out)]
+    command += ["--beam", DEFAULT_BEAM, "--batch", options.peer_batch, *flags]
+    with scratch() as folder:
+        seconds, _ = run_command([*command, "--out", folder / "texts.json"])
+        return seconds, json.loads((folder / "texts.json").read_text())
+
+
+def utterances(options):
+    """The whole command, from its start to its files. Only ours gives word times."""
+    for size in options.models or UTTERANCES:
         name = f"openai/whisper-{size}"
-        recogniser, peer = Recogniser.load(name, device="cpu"), load_peer(name)
-        for corpus, beam in CASES:
-            utterances = sample(corpus, WARM_UP + UTTERANCES.get(size, 32))
-            warm, utterances = utterances[:WARM_UP], utterances[WARM_UP:]
-            recogniser.transcribe(warm, language="en", beam=beam)
-            ours, heard = timed(recogniser.transcribe, utterances, language="en", beam=beam)
-            transcribe_with_peer(peer, warm, beam, options.peer_batch)
-            theirs, said = timed(transcribe_with_peer, peer, utterances, beam, options.peer_batch)
-            our_score, their_score = score(utterances, heard, said).systems
-            yield {
-                "case": f"{size}, {len(utterances)} of {corpus}, beam {beam}",
-                "ours": round(ours, 2),
-                "peer": round(theirs, 2),
-                "ratio": round(theirs / ours, 1),
-                "our_wer": round(our_score.error_rate, 1),
-                "peer_wer": round(their_score.error_rate, 1),
-            }
+        Recogniser.load(name, device="cpu")  # Its first use downloads it, and prepares it.
+        count = round(options.scale * UTTERANCES.get(size, 50))
+        for given in (sample("eval", 1), sample(options.corpus, count)):
+            seconds, gigabytes, heard = ours_as_command(name, [manifest(given, options.out)])
+            theirs, said = peer_as_command(name, [u.audio for u in given], options)
+            rates = wer(given, [u.text for u in heard]), wer(given, said)
+            yield row(
+                f"command, {size}, {len(given)} utterances", seconds, theirs, rates, gigabytes
+            )
 
 
-if __name__ == "__main__":
-    arguments = parser(__doc__, ["tiny", "base", "small"])
-    arguments.add_argument("--peer-batch", type=int, default=2, help="larger is slower on a CPU")
-    options = arguments.parse_args()
-    report(cases(options), options.json)
+def interviews(options):
+    """The whole command on two-person interviews, each scored as one text. Ours finds speakers."""
+    reference = read_corpus(assemble("eval", SCENES["two"], options.out / "eval-two"))
+    chosen = list(by_recording(reference).items())[: max(1, round(4 * options.scale))]
+    paths = [path for path, _ in chosen]
+    whole = [replace(own[0], text=" ".join(u.text for u in own)) for _, own in chosen]
+    for size in options.models or ["small"]:
+        name = f"openai/whisper-{size}"
+        Recogniser.load(name, device="cpu")
+        seconds, gigabytes, heard = ours_as_command(name, paths)
+        texts = [" ".join(u.text for u in heard if u.audio.samefile(path)) for path in paths]
+        theirs, said = peer_as_command(name, paths, options, "--whole")
+        case = f"command, {size}, {sum(map(duration, paths)) / 60:.0f} min of interviews"
+        yield row(case, seconds, theirs, (wer(whole, texts), wer(whole, said)), gigabytes)
+
+
+def latency(options):
+    """One utterance of about 3 s on a loaded model, from its file to its text: the median."""
+    nearest = sorted(sample("eval", 200), key=lambda u: abs(duration(u.audio) - 3))
+    given = nearest[: max(2, round(10 * options.scale))]
+    for size in options.models or UTTERANCES:
+        name = f"openai/whisper-{size}"
+        ours, theirs = (
+            Recogniser.load(name, device="cpu"),
+            peer.load(peer.converted(name, options.out)),
+        )
+        calls = (
+            lambda u, ours=ours: ours.transcribe([u], language="en")[0].text,
+            lambda u, theirs=theirs: peer.utterances(theirs, [u.audio], DEFAULT_BEAM, 1)[0],
+        )
+        seconds, rates = [], []
+        for call in calls:
+            call(nearest[-1])
+            times, texts = zip(*(timed(call, u) for u in given), strict=True)
+            seconds.append(statistics.median(times))
+            rates.append(wer(given, texts))
+        yield row(f"Python, {size}, one utterance", *seconds, rates)
+
+
+def http(options):
+    """Uploads to `serve` from eight clients at once, against one Python call for them all."""
+    given = sample(options.corpus, round(100 * options.scale))
+    for size in options.models or ["tiny"]:
+        name = f"openai/whisper-{size}"
+        recogniser = Recogniser.load(name, device="cpu")
+        recogniser.transcribe(given[:1], language="en")
+        direct, heard = timed(recogniser.transcribe, given, language="en")
+        with server(name, 1, 1) as url, ThreadPoolExecutor(CLIENTS) as pool:
+            client = OpenAI(base_url=f"{url}/v1", api_key=TOKEN)
+
+            def upload(u, client=client):
+                asked = {"model": "whisper-1", "file": Path(u.audio), "language": "en"}
+                return client.audio.transcriptions.create(**asked).text
+
+            upload(given[0])
+            seconds, texts = timed(lambda: list(pool.map(upload, given)))
+        rates = wer(given, texts), wer(given, [u.text for u in heard])
+        yield row(f"HTTP against Python, {size}, {len(given)} utterances", seconds, direct, rates)
