@@ -13,9 +13,11 @@ log = logging.getLogger("auricle")
 
 LOG_EVERY_SECONDS = 20
 
+Advance = Callable[[float], None]
+
 
 @contextmanager
-def task(title: str, total: float) -> Iterator[Callable[[float], None]]:
+def task(title: str, total: float) -> Iterator[Advance]:
     """Yield a function that takes the amount of work just done.
 
     Nothing shows unless the `auricle` logger is set to INFO, as the command line sets it.

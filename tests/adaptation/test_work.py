@@ -23,3 +23,16 @@ def test_a_label_that_looped_is_never_trained_on(tiny, utterances, tmp_path, mon
     assert looped
     labels = work.label(model, None, looped, "")
     assert work.train(model, list(labels.items()), Training(), "") == model
+
+
+def test_a_decoding_that_only_pseudo_labels_needed_is_not_kept(tiny, utterances, tmp_path):
+    rows = utterances[:2]
+    store = FeatureStore(tmp_path / "features", 80, {rows[0].audio: "digest"})
+    store.fill(rows)
+    scored, other = ([Item(store.pieces(row)[0], "digest", "a", "a", None, None)] for row in rows)
+    work = Work(Stages(tmp_path / "stages", None), tiny, "en", 1, 0, keeps_decodings=False)
+    model = work.begin(Adapter(), None)
+    list(work.decode(model, scored, ""))
+    before = list(tmp_path.glob("stages/decode-*"))
+    assert all(work.label(model, None, items, "")[items[0]].text for items in (scored, other))
+    assert list(tmp_path.glob("stages/decode-*")) == before

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypedDict, Unpack, overload
 
+from auricle.adaptation.estimate import Estimate
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings
 from auricle.adaptation.intake import Intake, take_in
 from auricle.adaptation.recipe import Recipe
@@ -18,6 +20,7 @@ from auricle.corpus.speaker_hint import SpeakerHint, Speakers
 from auricle.corpus.utterance import Problem
 from auricle.errors import AuricleError
 from auricle.store.corrections import Journal
+from auricle.store.inventory import UNFINISHED
 from auricle.store.queue import QUEUE
 from auricle.store.run import Delivery, earlier_record, is_run, locked, write_record
 from auricle.whisper.defaults import DEFAULT_MODEL
@@ -40,6 +43,39 @@ class Run:
         return str(self.path)
 
 
+class _Options(TypedDict, total=False):
+    dev: Source | None
+    model: str | os.PathLike[str]
+    language: str | None
+    labelled_speakers: float | str | Path | None
+    recipe: Recipe | str | Path
+    online: bool
+    seed: int
+    speakers: Speakers
+    exclude: Iterable[str]
+    recordings: str | Path | None
+    device: str | None
+    threads: int | None
+
+
+@overload
+def adapt(
+    *sources: Source,
+    out: str | os.PathLike[str],
+    dry_run: Literal[False] = False,
+    **options: Unpack[_Options],
+) -> Run: ...
+@overload
+def adapt(
+    *sources: Source,
+    out: str | os.PathLike[str],
+    dry_run: Literal[True],
+    **options: Unpack[_Options],
+) -> Estimate: ...
+@overload
+def adapt(
+    *sources: Source, out: str | os.PathLike[str], dry_run: bool, **options: Unpack[_Options]
+) -> Run | Estimate: ...
 def adapt(
     *sources: Source,
     out: str | os.PathLike[str],
@@ -55,11 +91,13 @@ def adapt(
     recordings: str | Path | None = None,
     device: str | None = None,
     threads: int | None = None,
-) -> Run:
+    dry_run: bool = False,
+) -> Run | Estimate:
     """Train on the utterances that have a person's text, and pseudo-label the rest.
 
     Corrections from `review` count as such text, be they in the corpus, in `out` or in `model`.
     The same call resumes an interrupted run, and returns at once on a finished one.
+    A `dry_run` leaves `out` as it is, and estimates what is left to do.
     """
     run, exclude = Path(out), tuple(exclude)
     recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
@@ -90,7 +128,12 @@ def adapt(
         from auricle.adaptation.job import Job  # A finished run need not wait for torch.
 
         job = Job(request, run, device, threads)
+        if dry_run:
+            from auricle.adaptation.dry_run import estimate
+
+            return estimate(job, intake.lengths)
         with locked(run):
+            (run / UNFINISHED).touch()
             record = earlier_record(run).model_copy(update={"dev_speakers": sides.dev_speakers})
             write_record(run, record)
             for other in runs[1:]:  # So that a run which starts from this one has them too.
@@ -99,6 +142,12 @@ def adapt(
             _protect(run, record.delivery, problems)
             delivery = job.finish(problems)
             write_record(run, record.model_copy(update={"delivery": delivery}))
+            (run / UNFINISHED).unlink()
+    elif dry_run:
+        return Estimate()
+    elif (run / UNFINISHED).exists():  # Another request was begun, and is given up for this one.
+        with locked(run):
+            (run / UNFINISHED).unlink(missing_ok=True)
 
     findings = Findings.model_validate_json((run / FINDINGS).read_bytes())
     return Run(run, findings, len(delivery.input_errors))

@@ -1,26 +1,33 @@
 """Turns and features, found once and kept on disk under a hash of the audio they come from."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
+from auricle.cluster.team import spread
 from auricle.corpus.gaps import by_recording
 from auricle.corpus.merge import origin_of
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Problem, Utterance
 from auricle.errors import AuricleError
 from auricle.files import write_atomically
-from auricle.progress import task
-from auricle.recognition.clips import Clip, Failure, read_clips
+from auricle.progress import Advance, task
+from auricle.recognition.clips import RECORDINGS_AT_ONCE, Failure, read_clips
 from auricle.recognition.rows import found_rows
 from auricle.recognition.turns import Turn, find_turns
 from auricle.store.stages import VERSION, digest
 from auricle.whisper.tensors import load_note, load_tensor, save_tensors
+
+BYTES_AT_ONCE = 16 << 20
+"""Of recordings. Their features are held until all are done."""
+
+_Pieces = list[tuple[float, float, Tensor]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +54,8 @@ class FeatureStore:
     bands: int
     digests: dict[Path | None, str]
     """Of each recording's bytes."""
+    used: set[str] = field(default_factory=set, compare=False)
+    """The names of the files that have been asked for."""
 
     def prepare(
         self, utterances: Sequence[Utterance], hint: SpeakerHint
@@ -60,25 +69,20 @@ class FeatureStore:
         self, utterances: Sequence[Utterance], hint: SpeakerHint
     ) -> tuple[dict[Path, list[Utterance]], list[Problem]]:
         """The utterances of the recordings that are bare or untimed, and why any has none."""
-        uncut = {
-            audio: rows
-            for audio, rows in by_recording(utterances).items()
-            if any(row.is_uncut for row in rows)
-        }
-        files = {}
-        for audio, rows in uncut.items():
-            spans = sorted({digest([u.start, u.end, u.is_uncut or u.speaker]) for u in rows})
-            key = digest([VERSION, self.digests[audio], spans, hint.identity(audio)])
-            files[audio] = self.folder / key[:2] / f"{key}.json"
-        missing = {audio: uncut[audio] for audio, file in files.items() if not file.exists()}
-        problems = []
+        uncut = _uncut(utterances)
+        files = {audio: self._turns_file(audio, rows, hint) for audio, rows in uncut.items()}
+        missing = [(audio, uncut[audio]) for audio, file in files.items() if not file.exists()]
+        size = 2 * torch.get_num_threads()
+        lots = [dict(missing[start : start + size]) for start in range(0, len(missing), size)]
+        failed = {}
         with task("Finding speech and speakers", len(missing)) as advance:
-            for audio, turns in find_turns(missing, hint):
-                if isinstance(turns, AuricleError):
-                    problems.append(Problem(origin_of(uncut.pop(audio)[0]), str(turns)))
-                else:
-                    write_atomically(files[audio], json.dumps(turns))
-                advance(1)
+            for _, results in spread(partial(_find_turns, hint), lots, advance):
+                for audio, turns in results.items():
+                    if isinstance(turns, AuricleError):
+                        failed[audio] = Problem(origin_of(uncut.pop(audio)[0]), str(turns))
+                    else:
+                        write_atomically(files[audio], json.dumps(turns))
+        problems = [failed[audio] for audio in files if audio in failed]
         found = {
             audio: found_rows(rows, [Turn(*turn) for turn in json.loads(files[audio].read_bytes())])
             for audio, rows in uncut.items()
@@ -88,25 +92,18 @@ class FeatureStore:
     def fill(self, utterances: Sequence[Utterance]) -> list[Problem]:
         """Compute what is missing, and name the recordings that could not be decoded."""
         missing = [utterance for utterance in utterances if not self.has(utterance)]
-        failed: dict[int, Problem] = {}
+        lots = list(_lots(missing))
+        problems: dict[int, list[Problem]] = {}
         with task("Computing features", len(missing)) as advance:
-            for results in self._by_recording(missing):
-                found = defaultdict(list)
-                for result in results:
-                    if isinstance(result, Failure):
-                        problem = Problem(origin_of(missing[result.indices[0]]), result.message)
-                        failed |= dict.fromkeys(result.indices, problem)
-                    elif len(result.features):
-                        found[result.index].append(
-                            (result.start, result.end, result.features.half())
-                        )
-                for index in found.keys() - failed.keys():
-                    self._save(missing[index], found[index])
-                advance(len(found))
-        for index, utterance in enumerate(missing):
-            if index not in failed and not self.has(utterance):
-                self._save(utterance, [])
-        return list(dict.fromkeys(failed.values()))
+            for lot, (found, failed) in spread(partial(compute, self.bands), lots, advance):
+                problems[lot] = failed
+                for index, pieces in found.items():
+                    self._save(lots[lot][index], pieces)
+        return list(dict.fromkeys(each for lot in sorted(problems) for each in problems[lot]))
+
+    def has_turns(self, utterances: Sequence[Utterance], hint: SpeakerHint) -> bool:
+        """Whether `find` has nothing left to do."""
+        return all(self._turns_file(*each, hint).exists() for each in _uncut(utterances).items())
 
     def has(self, utterance: Utterance) -> bool:
         return self._file(utterance).exists()
@@ -118,16 +115,62 @@ class FeatureStore:
 
     def _file(self, utterance: Utterance) -> Path:
         span = utterance.start or 0.0, utterance.end, utterance.channel
-        key = digest([VERSION, self.bands, self.digests[utterance.audio], *span])
-        return self.folder / key[:2] / f"{key}.safetensors"
+        return self._path([self.bands, self.digests[utterance.audio], *span], "safetensors")
 
-    def _by_recording(self, utterances: Sequence[Utterance]) -> Iterator[Iterator[Clip | Failure]]:
-        def recording(result: Clip | Failure) -> Path | None:
-            return utterances[result.index if isinstance(result, Clip) else result.indices[0]].audio
+    def _turns_file(self, audio: Path, rows: Sequence[Utterance], hint: SpeakerHint) -> Path:
+        spans = sorted({digest([u.start, u.end, u.is_uncut or u.speaker]) for u in rows})
+        return self._path([self.digests[audio], spans, hint.identity(audio)], "json")
 
-        return (results for _, results in groupby(read_clips(utterances, self.bands), recording))
+    def _path(self, inputs: list[object], suffix: str) -> Path:
+        name = f"{digest([VERSION, *inputs])}.{suffix}"
+        self.used.add(name)
+        return self.folder / name[:2] / name
 
-    def _save(self, utterance: Utterance, pieces: Sequence[tuple[float, float, Tensor]]) -> None:
+    def _save(self, utterance: Utterance, pieces: _Pieces) -> None:
         tensors = {str(number): features for number, (_, _, features) in enumerate(pieces)}
         places = [(start, end, len(features)) for start, end, features in pieces]
         save_tensors(self._file(utterance), tensors, places)
+
+
+def _uncut(utterances: Sequence[Utterance]) -> dict[Path, list[Utterance]]:
+    recordings = by_recording(utterances).items()
+    return {audio: rows for audio, rows in recordings if any(row.is_uncut for row in rows)}
+
+
+def _find_turns(
+    hint: SpeakerHint, recordings: Mapping[Path, Sequence[Utterance]], advance: Advance
+) -> dict[Path, list[Turn] | AuricleError]:
+    found = dict(find_turns(recordings, hint))
+    advance(len(found))
+    return found
+
+
+def _lots(utterances: Sequence[Utterance]) -> Iterator[list[Utterance]]:
+    """Of whole recordings, so that each is decoded once."""
+    lot: list[Utterance] = []
+    sizes: list[int] = []
+    for audio, rows in by_recording(utterances).items():
+        lot += rows
+        sizes.append(audio.stat().st_size if audio.exists() else 0)
+        if sum(sizes) >= BYTES_AT_ONCE or len(sizes) == RECORDINGS_AT_ONCE:
+            yield lot
+            lot, sizes = [], []
+    if lot:
+        yield lot
+
+
+def compute(
+    bands: int, utterances: Sequence[Utterance], advance: Advance
+) -> tuple[dict[int, _Pieces], list[Problem]]:
+    """The pieces of each utterance that could be read, by its index, and why the rest could not."""
+    found: dict[int, _Pieces] = {index: [] for index in range(len(utterances))}
+    problems = []
+    for result in read_clips(utterances, bands):
+        if isinstance(result, Failure):
+            problems.append(Problem(origin_of(utterances[result.indices[0]]), result.message))
+            for index in result.indices:
+                del found[index]
+        elif len(result.features):
+            found[result.index].append((result.start, result.end, result.features.half()))
+    advance(len(utterances))
+    return found, problems

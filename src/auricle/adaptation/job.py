@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from torch import Tensor
+
 from auricle.adaptation.curriculum import (
     MOST_HELD_OUT,
     Curriculum,
@@ -27,6 +29,7 @@ from auricle.adaptation.overlay import is_corrected
 from auricle.adaptation.report import render_report
 from auricle.adaptation.request import Request, error_digests
 from auricle.adaptation.work import ADAPTER, ESTIMATOR, HeldOut, Work, read_qualities
+from auricle.cluster.team import require_shared, require_shared_folder
 from auricle.confidence.estimator import Estimator
 from auricle.corpus.utterance import Problem
 from auricle.errors import AuricleError
@@ -35,8 +38,9 @@ from auricle.progress import log
 from auricle.recognition.language import detect_languages
 from auricle.scoring.cantonese import writing_style
 from auricle.scoring.score import scoring_unit
+from auricle.store.inventory import write_inventory
 from auricle.store.queue import QUEUE, Queue, write_queue
-from auricle.store.run import Delivery
+from auricle.store.run import FEATURES, STAGES, Delivery
 from auricle.store.stages import VERSION, Stages
 from auricle.training.adapter import Adapter
 from auricle.whisper.device import choose_device
@@ -50,14 +54,21 @@ class Job:
         self, request: Request, run: Path, device: str | None, threads: int | None
     ) -> None:
         """Loads the model and checks the settings against it. Nothing is written yet."""
-        self.request, self.run = request, run
+        self.request, self.run = request, run.absolute()  # Others may work in another folder.
         self.model = load_model(request.start.checkpoint, choose_device(device, threads))
-        self.store = FeatureStore(run / "features", self.model.network.shape.bands, request.digests)
+        self.adapter = Adapter.load(request.start.adapter) if request.start.adapter else Adapter()
+        bands = self.model.network.shape.bands
+        self.store = FeatureStore(self.run / FEATURES, bands, request.digests)
         self.found: Found = {}
         if request.language:
             self.model.vocabulary.prompt(request.language)
 
+    def stages(self, language: str, kind: type[Stages] = Stages) -> Stages:
+        return kind(self.run / STAGES, [VERSION, self.request.start.checkpoint.revision, language])
+
     def compute_features(self) -> list[Problem]:
+        require_shared_folder(self.run)
+        require_shared(filter(None, self.request.digests))
         self.found, problems = self.store.prepare(self.request.sides.everything, self.request.hint)
         for problem in problems:
             log.warning("%s", problem)
@@ -65,11 +76,10 @@ class Job:
 
     def finish(self, problems: Sequence[Problem]) -> Delivery:
         request, start, recipe = self.request, self.request.start, self.request.recipe
-        language = request.language or self._language()
-        stages = Stages(self.run / "stages", [VERSION, start.checkpoint.revision, language])
-        work = Work(stages, self.model, language, recipe.beam, request.seed)
-        adapter = Adapter.load(start.adapter) if start.adapter else Adapter()
-        first = work.begin(adapter, start.identity)
+        language = request.language or self.language()
+        stages = self.stages(language)
+        work = Work(stages, self.model, language, recipe.beam, request.seed, keeps_decodings=False)
+        first = work.begin(self.adapter, start.identity)
         material = self._gather(work, first)
         speech = {
             side: amount(getattr(material, side)) for side in ("labelled", "unlabelled", "dev")
@@ -121,7 +131,7 @@ class Job:
             if chosen is scored[0] and not request.online
             else [*material.labelled, *chosen.round.pool]
         )
-        return Delivery(
+        delivery = Delivery(
             base_model=start.checkpoint.name,
             revision=start.checkpoint.revision,
             language=language,
@@ -135,6 +145,8 @@ class Job:
             inputs=request.inputs,
             input_errors=error_digests(problems),
         )
+        write_inventory(self.run, delivery, stages.used | self.store.used)
+        return delivery
 
     def _queue(self, curriculum: Curriculum, last: Round, model: Path, estimator: Path) -> Queue:
         sides, digests = self.request.sides, self.request.digests
@@ -158,18 +170,12 @@ class Job:
             )
         return material
 
-    def _language(self) -> str:
-        """The one that the labelled rows name, or else the one that is heard in them."""
+    def language(self, sample: Sequence[Tensor] | None = None) -> str:
+        """The one that the labelled rows name, or else the one heard in them or in the sample."""
         labelled = self.request.sides.labelled
         named = Counter(u.language for u in labelled if u.language in self.model.vocabulary.codes)
         if not named:
-            untimed = {u.audio for u in labelled if u.audio and u.untimed}
-            heard = [u for audio in untimed for u in self.found.get(audio, ())]
-            heard = [u for u in (*heard, *labelled) if not u.untimed and self.store.has(u)]
-            pieces = sorted((p for u in heard for p in self.store.pieces(u)), key=lambda p: p.key)
-            features = [piece.features() for piece in pieces[:HEARD_FOR_LANGUAGE]]
-            if not features:
-                raise AuricleError("No speech was found in any of the labelled utterances.")
+            features = (sample or self._labelled_speech())[:HEARD_FOR_LANGUAGE]
             named.update(
                 detect_languages(
                     self.model, features, list(map(str, range(len(features))))
@@ -181,6 +187,16 @@ class Job:
             language = "yue"
         log.info("Language: %s. If that is wrong, give --language.", language)
         return language
+
+    def _labelled_speech(self) -> list[Tensor]:
+        labelled = self.request.sides.labelled
+        untimed = {u.audio for u in labelled if u.audio and u.untimed}
+        heard = [u for audio in untimed for u in self.found.get(audio, ())]
+        heard = [u for u in (*heard, *labelled) if not u.untimed and self.store.has(u)]
+        pieces = sorted((p for u in heard for p in self.store.pieces(u)), key=lambda p: p.key)
+        if not pieces:
+            raise AuricleError("No speech was found in any of the labelled utterances.")
+        return [piece.features() for piece in pieces[:HEARD_FOR_LANGUAGE]]
 
 
 def _calibrate_for(model: Path, curriculum: Curriculum, scored: Sequence[Scored]) -> Path:

@@ -4,25 +4,27 @@ A model, a decoding and an estimator are each named by their stage's folder.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from auricle.adaptation.item import Item
+from auricle.cluster.team import spread
 from auricle.confidence.estimator import Estimator
 from auricle.confidence.fitting import Marked, fit_estimator
 from auricle.confidence.inputs import Kind
 from auricle.files import write_atomically
-from auricle.progress import task
+from auricle.progress import Advance, task
 from auricle.recognition.hypotheses import hypothesise
 from auricle.recognition.online import OnlineDecoder
 from auricle.scoring.calibration import Quality
 from auricle.scoring.normalise import spoken_form
 from auricle.speakers.layout import Layout
 from auricle.speakers.online import Design
-from auricle.store.stages import Stages
+from auricle.store.stages import Stages, remove_stage
 from auricle.training.adapter import Adapter
 from auricle.training.batches import Example, plan
 from auricle.training.loop import train
@@ -75,6 +77,8 @@ class Work:
     """The stock model's weight in choosing among the beam's candidates."""
     trained: dict[Path, float] = field(default_factory=dict)
     """The seconds of speech that each spell of training went through."""
+    keeps_decodings: bool = True
+    """Those made only for pseudo-labels, which a study's systems share. They are large."""
 
     def begin(self, adapter: Adapter, identity: str | None) -> Path:
         """The model that the run starts from, which is the stock one or an earlier run's."""
@@ -167,7 +171,7 @@ class Work:
         self, model: Path, items: Sequence[Item], title: str
     ) -> Iterator[tuple[Item, Hypothesis]]:
         """Only a part is in memory at a time."""
-        items = sorted(items, key=as_said if self.online else lambda i: (i.piece.frames, i.key))
+        items = self._in_order(items)
         parts: dict[str, list[Item]] = {}
         part: list[Item] = []
         for start, item in enumerate(items):
@@ -177,37 +181,34 @@ class Work:
             part.append(item)
 
         def make(folder: Path) -> None:
-            adapter = Adapter.load(model / ADAPTER)
-            missing = {name: part for name, part in parts.items() if not (folder / name).exists()}
-            frames = sum(item.piece.frames for part in missing.values() for item in part)
-            with task(title, frames) as advance:
-                for name, part in missing.items():
-                    save_hypotheses(folder / name, self._hypothesise(adapter, part, advance))
+            names = [name for name in parts if not (folder / name).exists()]
+            missing = [parts[name] for name in names]
+            hear = partial(
+                _hypothesise,
+                self.model,
+                Adapter.load(model / ADAPTER),
+                self.language,
+                *self._search,
+            )
+            with task(
+                title, sum(item.piece.frames for part in missing for item in part)
+            ) as advance:
+                for number, hypotheses in spread(hear, missing, advance):
+                    save_hypotheses(folder / names[number], hypotheses)
 
-        inputs = [model.name, self._search, [item.key for item in items]]
-        stage = self.stages.get("decode", inputs, make)
+        stage = self.stages.get("decode", self._decoding(model, items), make)
         for name, part in parts.items():
             yield from zip(part, load_hypotheses(stage / name, self.model.vocabulary), strict=True)
 
-    @property
-    def _search(self) -> object:
-        return self.beam, self.online, float(self.second_opinion)
+    def _in_order(self, items: Sequence[Item]) -> list[Item]:
+        return sorted(items, key=as_said if self.online else lambda i: (i.piece.frames, i.key))
 
-    def _hypothesise(
-        self, adapter: Adapter, items: Sequence[Item], advance: Callable[[float], None]
-    ) -> list[Hypothesis]:
-        features = [item.piece.features() for item in items]
-        speakers, languages = [item.speaker for item in items], [self.language] * len(items)
-        speech = features, speakers, languages, self.beam
-        if self.online:
-            decoded = OnlineDecoder(self.model, adapter).decode(*speech)
-        else:
-            decoded = hypothesise(self.model, adapter, *speech, second_opinion=self.second_opinion)
-        found = {}
-        for index, hypothesis in decoded:
-            found[index] = hypothesis
-            advance(items[index].piece.frames)
-        return [found[index] for index in range(len(items))]
+    def _decoding(self, model: Path, items: Sequence[Item]) -> object:
+        return [model.name, self._search, [item.key for item in self._in_order(items)]]
+
+    @property
+    def _search(self) -> tuple[int, bool, float]:
+        return self.beam, self.online, float(self.second_opinion)
 
     def fit_estimator(
         self, target: Sequence[HeldOut], extra: Sequence[HeldOut], kinds: Sequence[Kind]
@@ -244,11 +245,15 @@ class Work:
 
         def make(folder: Path) -> None:
             judge = Estimator.load(estimator / ESTIMATOR) if estimator else Estimator()
+            decoding = self.stages.path("decode", self._decoding(model, items))
+            is_wanted = self.keeps_decodings or decoding.name in self.stages.used
             labels = {
                 item: astuple(self._pseudo_label(hypothesis, judge))
                 for item, hypothesis in self.decode(model, items, title)
             }
             write_atomically(folder / "labels.json", json.dumps([labels[item] for item in items]))
+            if not is_wanted:
+                remove_stage(decoding)
 
         inputs = [
             model.name,
@@ -256,7 +261,9 @@ class Work:
             estimator and estimator.name,
             [item.key for item in items],
         ]
-        rows = json.loads((self.stages.get("label", inputs, make) / "labels.json").read_bytes())
+        file = self.stages.get("label", inputs, make) / "labels.json"
+        # Every round's labels stay in memory, and their weights have only a thousand values.
+        rows = json.loads(file.read_bytes(), parse_float=cache(float))
         return {item: Label(*row) for item, row in zip(items, rows, strict=True)}
 
     def _pseudo_label(self, hypothesis: Hypothesis, estimator: Estimator) -> Label:
@@ -270,6 +277,29 @@ class Work:
         same_tokens = tokens == hypothesis.tokens[:-1].tolist()
         weights = [*(confidences.tolist() if same_tokens else [mean] * len(tokens)), mean]
         return Label(text, mean, [round(weight, 3) for weight in weights])
+
+
+def _hypothesise(
+    model: Model,
+    adapter: Adapter,
+    language: str,
+    beam: int,
+    online: bool,
+    second_opinion: float,
+    items: Sequence[Item],
+    advance: Advance,
+) -> list[Hypothesis]:
+    features = [item.piece.features() for item in items]
+    speech = features, [item.speaker for item in items], [language] * len(items), beam
+    if online:
+        decoded = OnlineDecoder(model, adapter).decode(*speech)
+    else:
+        decoded = hypothesise(model, adapter, *speech, second_opinion=second_opinion)
+    found = {}
+    for index, hypothesis in decoded:
+        found[index] = hypothesis
+        advance(items[index].piece.frames)
+    return [found[index] for index in range(len(items))]
 
 
 def as_said(item: Item) -> tuple[str, str, float]:

@@ -2,7 +2,9 @@
 
 import io
 import logging
+import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -12,6 +14,7 @@ from auricle.cli import (
     demo,
     export,
     profiles,
+    prune,
     review,
     score,
     serve,
@@ -39,6 +42,7 @@ for command in (
     review.review,
     serve.serve,
     export.export,
+    prune.prune,
 ):
     app.command()(command)
 app.add_typer(profiles.app, name="profiles")
@@ -57,8 +61,26 @@ def main() -> None:
     log = logging.getLogger("auricle")
     log.setLevel(logging.INFO)
     log.addHandler(_Stderr())
+    is_one_of_several = "TORCHELASTIC_RUN_ID" in os.environ and os.getenv("WORLD_SIZE", "1") != "1"
+    _reporting_errors(_under_torchrun if is_one_of_several else app)
+
+
+def _reporting_errors(command: Callable[[], object]) -> None:
     try:
-        app()
+        command()
     except (AuricleError, OSError) as error:
-        log.error("Error: %s", error)
+        logging.getLogger("auricle").error("Error: %s", error)
         sys.exit(2)
+
+
+def _under_torchrun() -> None:
+    from auricle.cluster.launch import launch
+
+    def command() -> None:
+        if sys.argv[1:2] not in (["adapt"], ["transcribe"]):
+            raise AuricleError(
+                "Only adapt and transcribe run under torchrun. Run this one as plain `auricle`."
+            )
+        app()
+
+    launch(lambda: _reporting_errors(command))

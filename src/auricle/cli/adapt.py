@@ -8,6 +8,7 @@ from auricle.whisper.defaults import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from auricle.adaptation.adapt import Run
+    from auricle.adaptation.estimate import Estimate
 
 
 def adapt(
@@ -44,6 +45,9 @@ def adapt(
     online: Annotated[
         bool, typer.Option("--online", help="Also train the network that adapts while decoding.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only estimate the time, disk and memory it needs.")
+    ] = False,
     seed: Seed = 0,
     speakers: Speakers = None,
     exclude: Exclude = None,
@@ -52,7 +56,7 @@ def adapt(
     threads: Threads = None,
 ) -> None:
     """Adapt Whisper to a corpus. The same command resumes an interrupted run."""
-    from auricle.adaptation.adapt import adapt
+    from auricle.adaptation.adapt import Run, adapt
 
     run = adapt(
         corpus,
@@ -69,7 +73,11 @@ def adapt(
         recordings=recordings,
         device=device,
         threads=threads,
+        dry_run=dry_run,
     )
+    if not isinstance(run, Run):
+        _show(run, out)
+        return
     _summarise(run)
     raise typer.Exit(1 if run.input_errors else 0)
 
@@ -79,6 +87,30 @@ def _share_or_file(text: str) -> float | Path:
         return float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:
         return Path(text)
+
+
+def _show(estimate: "Estimate", out: Path) -> None:
+    import shutil
+
+    from rich.filesize import decimal
+
+    from auricle.files import nearest_existing
+
+    def clock(seconds: float) -> str:
+        return f"{seconds / 3600:.1f} hours" if seconds > 7200 else f"{seconds / 60:.1f} minutes"
+
+    if not estimate.seconds:
+        print(f"Nothing is left to do in {out}.")
+        return
+    free = shutil.disk_usage(nearest_existing(out)).free
+    print(
+        f"Speech  {estimate.trained_hours:.2f} hours to train on, "
+        f"{estimate.decoded_hours:.2f} to decode\n"
+        f"Time    about {clock(estimate.seconds)} (CPU time {clock(estimate.cpu_seconds)})\n"
+        f"Disk    about {decimal(estimate.disk_bytes)} more ({decimal(free)} is free)\n"
+        f"Memory  at least {decimal(estimate.memory_bytes)}"
+        + (f", and {decimal(gpu)} on the GPU" if (gpu := estimate.gpu_memory_bytes) else "")
+    )
 
 
 def _summarise(run: "Run") -> None:

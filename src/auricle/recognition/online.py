@@ -29,6 +29,10 @@ class OnlineDecoder:
         """For each speaker's next visit: their summary, or else the mean of their prompts."""
         self._last_visit: dict[str, Tensor] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process builds the network on its own device, and starts with no histories."""
+        return OnlineDecoder, (self.model, self.adapter)
+
     def resume(self, speaker: str, kept: Summary | None) -> None:
         if kept and speaker not in self.histories:
             self.kept[speaker] = kept

@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from auricle.cluster.team import require_shared, require_shared_folder
 from auricle.confidence.estimator import Estimator
 from auricle.corpus.check import probe
 from auricle.corpus.earlier_output import without_found_turns
@@ -34,6 +35,13 @@ from auricle.whisper.checkpoint import find_checkpoint
 from auricle.whisper.defaults import DEFAULT_BEAM, DEFAULT_MODEL, WIDEST_BEAM
 from auricle.whisper.device import choose_device
 from auricle.whisper.model import Model, load_model
+
+
+class _Digests(dict[Path, str]):
+    """Each recording is read once. Unlike a cached function, this can go to another process."""
+
+    def __call__(self, path: Path) -> str:
+        return self.get(path) or self.setdefault(path, file_digest(path))
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,11 +163,13 @@ class Recogniser:
             raise AuricleError(f"The beam must be from 1 to {WIDEST_BEAM}.")
         if language:
             self.model.vocabulary.prompt(language)  # Refuses an unknown one before any work.
-        keeper, audio_digest = None, cache(file_digest)
+        keeper, audio_digest = None, _Digests()
         if profiles is not None:
             title = self.model.checkpoint.name + (f", run {run.request[:8]}" if run else "")
             model = self.model.checkpoint.revision, run and run.adapter
-            keeper = Keeper(Profiles(ProfileFolder(Path(profiles)), model, title), audio_digest)
+            keeper = Keeper(
+                Profiles(ProfileFolder(Path(profiles).absolute()), model, title), audio_digest
+            )
             if adapt in (None, "none"):
                 log.warning(
                     "Without --adapt online or batch, profiles learn only from corrections."
@@ -194,6 +204,9 @@ class Recogniser:
             if done:
                 log.info("Already finished, so skipped: %d of %d recordings", len(done), len(given))
 
+        require_shared(todo)
+        if work.adapting.keeper:
+            require_shared_folder(work.adapting.keeper.profiles.folder.path)
         try:
             for finished in work.run(todo, lengths):
                 for path, rows in finished.items():

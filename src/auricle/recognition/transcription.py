@@ -1,16 +1,18 @@
 """Transcribing a corpus, some recordings at a time, so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from auricle.cluster.team import spread
 from auricle.corpus.merge import origin_of
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Problem, Utterance
 from auricle.errors import AuricleError
-from auricle.progress import task
+from auricle.progress import Advance, task
 from auricle.recognition.adapting import Adapting
 from auricle.recognition.clips import Clip, Failure, read_clips
 from auricle.recognition.language import detect_languages
@@ -39,25 +41,48 @@ class Transcription:
     ) -> Iterator[dict[Path, list[Utterance]]]:
         """The transcripts of whole recordings, as they are finished."""
         seconds = {path: _seconds(rows, lengths[path]) for path, rows in recordings.items()}
+        groups = [
+            {path: recordings[path] for path in paths}
+            for paths in _groups(recordings, seconds, self.adapting.mode != "online")
+        ]
+        problems: dict[int, list[Problem]] = {}
         with task("Transcribing", sum(seconds.values())) as advance:
-            for paths in _groups(recordings, seconds, self.adapting.mode != "online"):
-                cut = self._cut({path: recordings[path] for path in paths})
-                rows = [row for own in cut.values() for row in own]
-                heard = self._decode(rows, cut, advance, sum(seconds[path] for path in paths))
-                decoded = defaultdict(list)
-                for index, row in enumerate(rows):
-                    known = self.adapting.was_corrected(row)
-                    decoded[row.audio].append(
-                        (replace(row, trained_on_speaker=known), heard[index])
-                    )
-                self.adapting.remember()
-                yield {path: to_rows(recordings[path], decoded[path]) for path in cut}
+            results = spread(partial(self._transcribe, seconds), groups, advance, self._remembered)
+            for number, (transcripts, failed, detected) in results:
+                problems[number] = failed
+                self.detected |= detected
+                yield transcripts
+        self.problems = [problem for number in sorted(problems) for problem in problems[number]]
+
+    def _remembered(self, group: Recordings) -> set[str]:
+        """The speakers of whom a history, a profile or a language goes on to later groups."""
+        rows = [row for own in group.values() for row in own]
+        known = self.adapting.model.vocabulary.codes
+        detects = not self.language and any(row.language not in known for row in rows)
+        remembers = detects or self.adapting.keeper or self.adapting.mode == "online"
+        return {row.person for row in rows} if remembers else set()
+
+    def _transcribe(
+        self, seconds: Mapping[Path, float], group: Recordings, advance: Advance
+    ) -> tuple[dict[Path, list[Utterance]], list[Problem], dict[str, str]]:
+        """With the group's problems and the languages, since another process may be doing it."""
+        self.problems = []
+        cut = self._cut(group)
+        rows = [row for own in cut.values() for row in own]
+        heard = self._decode(rows, cut, advance, sum(seconds[path] for path in group))
+        decoded = defaultdict(list)
+        for index, row in enumerate(rows):
+            known = self.adapting.was_corrected(row)
+            decoded[row.audio].append((replace(row, trained_on_speaker=known), heard[index]))
+        self.adapting.remember()
+        transcripts = {path: to_rows(group[path], decoded[path]) for path in cut}
+        return transcripts, self.problems, self.detected
 
     def _decode(
         self,
         rows: Sequence[Utterance],
         cut: dict[Path, list[Utterance]],
-        advance: Callable[[float], None],
+        advance: Advance,
         seconds: float,
     ) -> dict[int, list[Heard]]:
         heard: defaultdict[int, list[Heard]] = defaultdict(list)

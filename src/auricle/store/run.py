@@ -16,6 +16,8 @@ from auricle.store.versions import refuse_newer
 
 FORMAT = 2
 RECORD = "run.json"
+FEATURES = "features"
+STAGES = "stages"
 _LOCK = ".lock"
 
 Adaptation = Literal["none", "online", "batch"]

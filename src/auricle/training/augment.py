@@ -35,7 +35,17 @@ def spec_augment(
     features: Tensor, band_share: float, frame_share: float, random: np.random.Generator
 ) -> Tensor:
     """A copy in which runs of bands and of frames are replaced by the mean spectrum."""
+    frames, bands = features.shape
+    return with_mask(features, draw_mask(frames, bands, band_share, frame_share, random))
 
+
+def with_mask(features: Tensor, masked: Tensor) -> Tensor:
+    return torch.where(masked, features.mean(0), features)
+
+
+def draw_mask(
+    frames: int, bands: int, band_share: float, frame_share: float, random: np.random.Generator
+) -> Tensor:
     def mask(size: int, share: float) -> Tensor:
         masked = np.zeros(size, dtype=bool)
         for _ in range(int(share * size / MASK_WIDTH + random.random())):
@@ -44,6 +54,4 @@ def spec_augment(
             masked[start : start + width] = True
         return torch.from_numpy(masked)
 
-    frames, bands = features.shape
-    masked = mask(frames, frame_share)[:, None] | mask(bands, band_share)
-    return torch.where(masked, features.mean(0), features)
+    return mask(frames, frame_share)[:, None] | mask(bands, band_share)

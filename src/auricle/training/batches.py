@@ -48,11 +48,15 @@ class Row:
 def plan(examples: Sequence[Example], settings: Training, seed: Sequence[int]) -> list[list[Row]]:
     random = np.random.default_rng(seed)
     batches = _epoch(examples, settings, random)
-    epoch = len(batches)
-    steps = max(1, round(settings.epochs * epoch), min(settings.min_steps, MAX_EPOCHS * epoch))
+    steps = count_steps(len(batches), settings)
     while len(batches) < steps:
         batches += _epoch(examples, settings, random)
     return batches[:steps]
+
+
+def count_steps(epoch: int, settings: Training) -> int:
+    """From the number of batches in an epoch."""
+    return max(1, round(settings.epochs * epoch), min(settings.min_steps, MAX_EPOCHS * epoch))
 
 
 def _epoch(

@@ -46,8 +46,12 @@ def collate(
     speakers: Sequence[int | None] = (),
     slots: int = 0,
     size: Size = Size(),  # noqa: B008 (a tuple)
+    targets: int = 0,
 ) -> Batch:
-    """Filler has no weight, so the size changes neither the loss nor its gradient."""
+    """Filler has no weight, so the size changes neither the loss nor its gradient.
+
+    If the rows are only part of a step, the loss is their part of a mean over its `targets`.
+    """
     texts = [_text(model, row, slots) for row in rows]
     length = max(size.tokens, *(len(weights) for _, weights in texts))
     fillers = max(size.rows - len(rows), 0)
@@ -64,7 +68,7 @@ def collate(
         known=torch.tensor([float(number is not None) for number in speakers]),
         places=functional.pad(places, spare),
         targets=functional.pad(tokens[:, 1:].flatten()[places], spare),
-        weights=functional.pad(weights[places] / len(places), spare),
+        weights=functional.pad(weights[places] / (targets or len(places)), spare),
     )
 
 
@@ -73,12 +77,15 @@ def common_sizes(model: Model, batches: Sequence[Sequence[Row]], slots: int) -> 
     rungs, members = [], defaultdict(list)
     for rows in batches:
         frames = max(row.frames for row in rows)
-        weights = [_text(model, row, slots)[1] for row in rows]
-        targets = sum(weight > 0 for own in weights for weight in own)
+        tokens = max(len(_text(model, row, slots)[1]) for row in rows)
         rungs.append(int(math.log(frames, SIZE_RATIO)))
-        members[rungs[-1]].append(Size(len(rows), frames, max(map(len, weights)), targets))
+        members[rungs[-1]].append(Size(len(rows), frames, tokens, count_targets(model, rows)))
     largest = {rung: Size(*map(max, zip(*sizes, strict=True))) for rung, sizes in members.items()}
     return [largest[rung] for rung in rungs]
+
+
+def count_targets(model: Model, rows: Sequence[Row]) -> int:
+    return sum(weight != 0 for row in rows for weight in _text(model, row, 0)[1])
 
 
 def _text(model: Model, row: Row, slots: int) -> tuple[list[int], list[float]]:

@@ -1,9 +1,13 @@
-"""The one training loop: for LoRA, for speakers' prompts, and for online networks."""
+"""The one training loop: for LoRA, for speakers' prompts, and for online networks.
+
+Several processes each take some rows of every batch. All draw the whole batch's noise and add up
+their gradients, so a step is the same whatever their number, but for rounding.
+"""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +15,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from auricle.cluster.lockstep import Lockstep
+from auricle.cluster.team import together
 from auricle.errors import AuricleError
 from auricle.progress import task
 from auricle.training.adapter import Adapter
-from auricle.training.augment import perturb_speed, spec_augment
+from auricle.training.augment import draw_mask, perturb_speed, with_mask
 from auricle.training.batches import Example, Row, plan
-from auricle.training.collation import Batch, Size, collate, common_sizes
+from auricle.training.collation import Batch, Size, collate, common_sizes, count_targets
 from auricle.training.online import OnlineLessons
 from auricle.training.optimiser import Optimiser
 from auricle.training.replay import Replay
 from auricle.training.settings import OnlineTraining, Training
 from auricle.whisper.model import Model
 from auricle.whisper.network import Conditioning, Whisper, is_of_decoder
+from auricle.whisper.tensors import load_tensors
 
 CHECKPOINT_EVERY_SECONDS = 30
 WARM_UP_SHARE = 0.1
@@ -41,22 +48,42 @@ def train(
 
     With `OnlineTraining`, the online network is trained in place of the speakers' own offsets.
     """
+    batches = plan(examples, settings, seed)
+    earlier = load_tensors(checkpoint) if checkpoint and checkpoint.exists() else ({}, 0)
+    return together(
+        partial(_train, model, start, examples, settings, seed, batches, earlier, checkpoint, title)
+    )
+
+
+def _train(
+    model: Model,
+    start: Adapter,
+    examples: Sequence[Example],
+    settings: Training,
+    seed: Sequence[int],
+    batches: Sequence[Sequence[Row]],
+    earlier: tuple[Mapping[str, Tensor], int],
+    checkpoint: Path | None,
+    title: str,
+    team: Lockstep,
+) -> Adapter:
     with torch.random.fork_rng([]):
         torch.manual_seed(seed[0])
-        learner = _Learner(model, start, examples, settings)
+        learner = _Learner(model, start, examples, settings, team)
         optimiser = Optimiser(learner.groups)
-        if checkpoint and checkpoint.exists():
-            optimiser.restore(checkpoint)
+        optimiser.restore(*earlier)
 
-        def learn(batch: Batch, online: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        def learn(batch: Batch | None, online: tuple[Tensor, Tensor] | None = None) -> Tensor:
             loss = learner.loss(batch, online)
-            optimiser.descend(loss)
+            gradients = optimiser.gradients(loss)
+            if team.size > 1:
+                learner.add_up(loss.detach(), gradients, batches[optimiser.steps - 1])
+            optimiser.descend(gradients)
             return loss.detach()
 
-        batches = plan(examples, settings, seed)
         device, sizes = model.network.device, [Size()] * len(batches)
         replay = None
-        if device.type == "cuda" and not learner.online:
+        if device.type == "cuda" and not learner.online and team.size == 1:
             replay, sizes = Replay(learn, device), common_sizes(model, batches, learner.slots)
         total, saved = torch.zeros((), device=device), time.monotonic()
         with task(title, len(batches) - optimiser.steps) as advance:
@@ -65,15 +92,16 @@ def train(
                 random = np.random.default_rng([*seed, step + 1])
                 batch = learner.prepare(batches[step], sizes[step], random)
                 optimiser.begin_step(_rate(step, len(batches)))
+                # Every process runs this small network on all the rows, for the same dropout.
                 online = learner.online.listen(batches[step], random) if learner.online else None
-                total += replay(batch) if replay else learn(batch.to(device), online)
+                total += replay(batch) if replay and batch else learn(batch, online)
                 # Looking at the loss makes the host wait for the device, so it is done seldom.
                 is_due = time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS
-                if (is_due or step + 1 == len(batches)) and not total.isfinite():
+                if (is_due or step + 1 == len(batches)) and team.leads and not total.isfinite():
                     raise AuricleError(
                         f"{title} diverged. Try a recipe with a lower learning_rate."
                     )
-                if is_due:
+                if is_due and team.leads:
                     saved = time.monotonic()
                     if checkpoint:
                         optimiser.save(checkpoint)
@@ -85,9 +113,15 @@ class _Learner:
     """The weights that a spell of training changes, and their loss."""
 
     def __init__(
-        self, model: Model, start: Adapter, examples: Sequence[Example], settings: Training
+        self,
+        model: Model,
+        start: Adapter,
+        examples: Sequence[Example],
+        settings: Training,
+        team: Lockstep,
     ) -> None:
-        self.model, self.start, self.settings = model, start, settings
+        self.model, self.start, self.settings, self.team = model, start, settings, team
+        self.share = slice(team.rank, None, team.size)
         self.lora = model.network.set_lora(start.lora)
         self.online = None
         shared = [weight for name, weight in self.lora.items() if not is_of_decoder(name)]
@@ -118,32 +152,64 @@ class _Learner:
         prefix = self.start.prompts.condition([None]).decoder_prefix if self.start.prompts else None
         return 0 if prefix is None else prefix.shape[1]
 
-    def prepare(self, rows: Sequence[Row], size: Size, random: np.random.Generator) -> Batch:
-        features = [augment(row, self.settings, random) for row in rows]
-        known = [random.random() >= self.settings.offset_dropout for _ in rows]
+    def prepare(self, rows: Sequence[Row], size: Size, random: np.random.Generator) -> Batch | None:
+        """This process's share of the rows, if there are enough for it to have any."""
+        model, settings, share = self.model, self.settings, self.share
+        shares = settings.band_masking, settings.frame_masking
+        masks = [draw_mask(row.frames, model.network.shape.bands, *shares, random) for row in rows]
+        known = [random.random() >= settings.offset_dropout for _ in rows]
+        if settings.token_masking:
+            # Drawn at the longest, so that a batch's padding does not change what is masked.
+            drawn = random.random((len(rows), model.network.shape.max_tokens))
+        if not (own := rows[share]):
+            return None
+
+        features = [
+            with_mask(perturb_speed(row.features(), row.tempo, row.pitch), mask)
+            for row, mask in zip(own, masks[share], strict=True)
+        ]
         numbers = self.prompts.rows if self.prompts else {}
         speakers = [
             numbers.get(row.examples[0].speaker) if is_known else None
-            for row, is_known in zip(rows, known, strict=True)
+            for row, is_known in zip(own, known[share], strict=True)
         ]
-        batch = collate(self.model, rows, features, speakers, self.slots, size)
-        if self.settings.token_masking:
-            first = len(self.model.vocabulary.prompt(rows[0].examples[0].language, self.slots))
+        targets = count_targets(model, rows)
+        batch = collate(model, own, features, speakers, self.slots, size, targets)
+        if settings.token_masking:
+            first = len(model.vocabulary.prompt(rows[0].examples[0].language, self.slots))
             text = batch.tokens[:, first:]
-            # Drawn at the longest, so that a batch's padding does not change what is masked.
-            drawn = random.random((len(rows), self.model.network.shape.max_tokens))
-            masked = torch.from_numpy(drawn[:, : text.shape[1]] < self.settings.token_masking)
-            text[: len(rows)].masked_fill_(masked, self.model.vocabulary.blank)
+            masked = torch.from_numpy(drawn[share, : text.shape[1]] < settings.token_masking)
+            text[: len(own)].masked_fill_(masked, model.vocabulary.blank)
         return batch
 
-    def loss(self, batch: Batch, online: tuple[Tensor, Tensor] | None) -> Tensor:
-        """`online` holds the rows' offsets from the online network, and their own loss."""
+    def loss(self, batch: Batch | None, online: tuple[Tensor, Tensor] | None) -> Tensor:
+        """`online` holds all the rows' offsets from the online network, and their own loss."""
+        network = self.model.network
+        if batch is None:
+            return torch.zeros((), device=network.device)
+        batch = batch.to(network.device)
         if not self.prompts:
-            return cross_entropy(self.model.network, batch, None)
-        offsets, extra = online or (self.prompts.offsets.index_select(0, batch.speakers), 0)
+            return cross_entropy(network, batch, None)
+        if online:
+            offsets = online[0][self.share]
+        else:
+            offsets = self.prompts.offsets.index_select(0, batch.speakers)
         vectors = self.prompts.base + offsets * batch.known[:, None, None]
-        conditioning = self.prompts.layout.condition(vectors)
-        return cross_entropy(self.model.network, batch, conditioning) + extra
+        loss = cross_entropy(network, batch, self.prompts.layout.condition(vectors))
+        return loss + online[1] if online and self.team.leads else loss
+
+    def add_up(self, loss: Tensor, gradients: Mapping[Tensor, Tensor], rows: Sequence[Row]) -> None:
+        """Over the processes, in place. Of the speakers' table, only the step's speakers travel.
+
+        Every process then steps the whole table, so Adam treats the absent as one process does.
+        """
+        parts = dict(gradients)
+        heard: list[Tensor] = []
+        if self.prompts and self.prompts.offsets in parts:
+            table = parts.pop(self.prompts.offsets)
+            numbers = {self.prompts.rows[row.examples[0].speaker] for row in rows}
+            heard = [table[number] for number in sorted(numbers)]
+        self.team.add_up([loss, *parts.values(), *heard])
 
     def result(self) -> Adapter:
         prompts, online = self.prompts, self.start.online
@@ -163,11 +229,6 @@ def _rate(step: int, steps: int) -> float:
     return min(
         (step + 1) / (WARM_UP_SHARE * steps + 1), (steps - step) / ((1 - WARM_UP_SHARE) * steps), 1
     )
-
-
-def augment(row: Row, settings: Training, random: np.random.Generator) -> Tensor:
-    features = perturb_speed(row.features(), row.tempo, row.pitch)
-    return spec_augment(features, settings.band_masking, settings.frame_masking, random)
 
 
 def cross_entropy(network: Whisper, batch: Batch, conditioning: Conditioning | None) -> Tensor:

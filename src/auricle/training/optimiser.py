@@ -1,12 +1,12 @@
 """Adam, with a checkpoint that holds no pickle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from auricle.whisper.tensors import load_tensors, save_tensors
+from auricle.whisper.tensors import save_tensors
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -31,13 +31,21 @@ class Optimiser:
             group["lr"].fill_(peak * share_of_peak)
         self.steps += 1
 
-    def descend(self, loss: Tensor) -> None:
+    def gradients(self, loss: Tensor) -> dict[Tensor, Tensor]:
+        """By the tensor that each is for. A loss that depends on none of them gives zeros."""
+        if not loss.requires_grad:
+            return {tensor: torch.zeros_like(tensor) for tensor in self._tensors}
         gradients = torch.autograd.grad(loss, self._tensors, materialize_grads=True)
-        for tensor, gradient in zip(self._tensors, gradients, strict=True):
+        return dict(zip(self._tensors, gradients, strict=True))
+
+    def descend(self, gradients: Mapping[Tensor, Tensor]) -> None:
+        for tensor, gradient in gradients.items():
             tensor.grad = gradient.contiguous()  # The fused step takes layouts to match.
         torch.nn.utils.clip_grad_norm_(self._tensors, MAX_GRADIENT_NORM)
         for group in self._adam.param_groups:
-            group["capturable"] = loss.is_cuda and torch.cuda.is_current_stream_capturing()
+            group["capturable"] = (
+                self._tensors[0].is_cuda and torch.cuda.is_current_stream_capturing()
+            )
         self._adam.step()
         self._adam.zero_grad()
 
@@ -49,8 +57,9 @@ class Optimiser:
         }
         save_tensors(path, state, self.steps)
 
-    def restore(self, path: Path) -> None:
-        state, self.steps = load_tensors(path)
+    def restore(self, state: Mapping[str, Tensor], steps: int) -> None:
+        """From the tensors and the note that `save` wrote."""
+        self.steps = steps
         for key, value in state.items():
             index, name = key.split(".")
             tensor = self._tensors[int(index)]

@@ -1,0 +1,1 @@
+"""Several processes under torchrun. The first runs the command, and hands work to the others."""
