@@ -66,6 +66,6 @@ def desk_at():
 def correct():
     def correct(desk, index, text=None, speaker=None, sheet=0):
         line = desk.lines(sheet)[index]
-        return desk.correct(sheet, line.key, line.version, text, speaker)
+        return desk.correct(sheet, line.seen, text, speaker)
 
     return correct

@@ -83,6 +83,7 @@ def test_a_corpus_without_transcripts_gets_to_its_first_run(
     for sheet, index in ((0, 0), (1, 0), (1, 1)):
         correct(desk, index, desk.lines(sheet)[index].row.text, sheet=sheet)
     correct(desk, 2, "[unintelligible]", sheet=1)
+    correct(desk, 3, speaker="Nurse", sheet=1)
     settled = [line.place for line in desk.lines(1)[:3]]
 
     corpus, run = tmp_path / "lab/corpus", tmp_path / "lab/run"
@@ -94,6 +95,7 @@ def test_a_corpus_without_transcripts_gets_to_its_first_run(
     again = desk_at(lab / "corpus")
     assert [line.key for line in again.lines(0)] == [line.key for line in desk.lines(0)]
     next_desk = desk_at(lab / "run")
+    assert sum(line.row.speaker.endswith("/Nurse") for line in next_desk.lines(0)) >= 1
     for line in next_desk.lines(0):
         assert line.row.audio.stem in queue
         assert len(next_desk.clip(0, line.key)) > 16_000

@@ -1,6 +1,7 @@
 import io
 import wave
 from contextlib import closing
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -39,3 +40,15 @@ def test_what_cannot_be_played_is_named(write, sample):
         for audio in (write("broken.wav", b"RIFF"), sample / "s01.opus"):
             with pytest.raises(AuricleError, match=audio.name):
                 player.wav(audio, None, (900, 901), [(900, 901)])
+
+
+def test_a_full_disk_is_named_and_the_clip_plays_once_there_is_room(sample):
+    asked = sample / "s01.opus", None, (40, 41), [(40, 41)]
+    with closing(clips.Clips()) as player:
+        full = OSError(28, "No space left on device")
+        with (
+            patch.object(player._spool, "flush", side_effect=full),
+            pytest.raises(AuricleError, match="No space left"),
+        ):
+            player.wav(*asked)
+        assert len(samples_of(player.wav(*asked))) == 16_000

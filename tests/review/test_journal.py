@@ -60,7 +60,7 @@ def test_a_journal_that_is_replaced_while_open_is_not_cut(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"), [('{"format": 2}', "newer Auricle"), ("{oops", r"jsonl:2 is damaged")]
+    ("line", "message"), [('{"format": 3}', "newer Auricle"), ("{oops", r"jsonl:2 is damaged")]
 )
 def test_what_cannot_be_read_is_refused(tmp_path, line, message):
     add(Journal(tmp_path), 0)
@@ -68,3 +68,12 @@ def test_what_cannot_be_read_is_refused(tmp_path, line, message):
         file.write(line + "\n")
     with pytest.raises(AuricleError, match=message):
         Journal(tmp_path)
+
+
+def test_what_format_1_wrote_still_opens(tmp_path):
+    (tmp_path / JOURNAL).write_text(
+        '{"format": 1, "id": "a", "time": 1.5, "dev": ["recording"], "corrections": [{"place": '
+        '["recording", 0.2, 4.2, null, 0], "file": "a.wav", "purpose": "dev", "text": "old"}]}\n'
+    )
+    add(Journal(tmp_path), 5, "new")
+    assert (texts(tmp_path), Journal(tmp_path).dev) == (["old", "new"], {"recording"})

@@ -151,3 +151,12 @@ def test_words_that_stay_keep_their_times():
     assert (timed[0], timed[-1]) == (Word("A", 0, 1), Word("fell.", 4, 5))
     assert (timed[1].start, timed[3].end) == (1, 3)
     assert [w.start for w in retimed((Word("我", 0, 1), Word("去", 2, 3)), "我唔去")] == [0, 1, 2]
+
+
+def test_a_correction_of_untimed_text_that_has_moved_is_not_dropped_unsaid(caplog):
+    sides(
+        [*LABELLED, row("c", 0, 9, "text", untimed=True)],
+        said("c", 0, 5, "x", untimed=True),
+        dev=DEV,
+    )
+    assert "give way to a transcript's later text: 1" in caplog.text

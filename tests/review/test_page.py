@@ -134,6 +134,26 @@ def test_a_recording_is_corrected_from_the_keyboard(transcribed, serve, open_pag
     assert [u.source == "model" for u in rows] == [False, False, True, True, True]
 
 
+def test_utterances_are_cut_joined_and_added_and_undo_gives_back_what_was_typed(
+    transcribed, serve, open_page
+):
+    page = open_page(serve(transcribed()))
+    listed = page.locator("#lines li div")
+    page.keyboard.type(" now")
+    press(page, "Alt+x", "Alt+z")
+    expect(page.locator("#text")).to_have_value("what do you see now")
+    page.eval_on_selector("#text", "box => box.setSelectionRange(7, 7)")
+    press(page, "Alt+c", "Alt+ArrowDown", "Alt+n")
+    assert listed.all_inner_texts()[:2] == ["what do", "you see now the boy is on a stall"]
+    expect(page.locator("#wave")).to_have_attribute("aria-busy", "false")
+    page.click("#wave", modifiers=["Shift"])
+    expect(listed.nth(2)).to_have_text("the boy is on a stall")
+    press(page, "Alt+z", "Alt+z", "Alt+z")
+    expect(page.locator("#text")).to_have_value("what do you see now")
+    press(page, "Alt+a")
+    expect(listed.nth(1)).to_have_text("…")
+
+
 def test_keys_belong_to_the_input_method_while_it_composes(transcribed, serve, open_page):
     out = transcribed()
     page = open_page(serve(out))
@@ -169,6 +189,7 @@ def test_no_text_is_lost_to_another_tab_or_to_a_failed_write(transcribed, serve,
     journal.mkdir()
     press(page, "Enter")
     expect(page.locator("#status")).to_have_text("Not saved")
+    expect(page.locator("#notice")).to_contain_text("The disk refused that")
     expect(page.locator("#text")).to_have_value("second tab")
     journal.rmdir()
     aside.rename(journal)

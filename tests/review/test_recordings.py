@@ -1,6 +1,7 @@
 """Correcting whole recordings, in a folder that `transcribe` wrote and in a person's own."""
 
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import rustling
@@ -13,6 +14,7 @@ from auricle.adaptation.sides import divide
 from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.naming import shown_name
 from auricle.corpus.transcripts.writers import WRITERS
+from auricle.recognition.output import Output
 from auricle.reviewing.desk import Conflict
 
 STOOL = "the boy is on a stool"
@@ -113,7 +115,7 @@ def test_corrections_survive_new_segmentation(transcribed, desk_at, correct):
         ("S1", "then falls down", "model"),
     ]
     with pytest.raises(Conflict):
-        desk.correct(0, stale.key, stale.version, "text", None)
+        desk.correct(0, stale.seen, "text", None)
     correct(desk, 2, "he falls down")
     assert [line.row.label for line in desk.lines(0)] == [None, STOOL, "he falls down"]
 
@@ -181,7 +183,7 @@ def test_two_commands_cannot_overwrite_each_other_unseen(transcribed, desk_at, c
     seen = other.lines(0)[1]
     first = correct(one, 1, STOOL)
     with pytest.raises(Conflict):
-        other.correct(0, seen.key, seen.version, "something else", None)
+        other.correct(0, seen.seen, "something else", None)
     correct(other, 1, "seen and changed"), correct(other, 0, "hello")
     with pytest.raises(Conflict):
         one.undo(first)
@@ -198,3 +200,45 @@ def test_moved_recordings_are_named_and_found_again(transcribed, desk_at, correc
     desk = desk_at(out, corpus=moved)
     assert desk.progress() == [(1, 5)]
     assert desk.clip(0, desk.lines(0)[4].key).startswith(b"RIFF")
+
+
+@pytest.fixture
+def two_corrected(transcribed, wav, model_rows, desk_at, correct):
+    """A desk, with a correction in `visit` and one in `with`."""
+    output, audio = Output(transcribed()), wav("in/with.wav", seconds=5)
+    rows = model_rows(audio, [("S1", 1, 3, "hello")])
+    output.plan({audio: rows}, {audio: "key"}, {audio.parent})
+    output.add(audio, "key", rows)
+    output.save(rows)
+    desk = desk_at(output.folder)
+    correct(desk, 1, STOOL), correct(desk, 0, "yellow", sheet=1)
+    return output.folder, desk
+
+
+def test_saving_passes_over_what_is_saved_unless_it_was_cut_short(
+    two_corrected, desk_at, monkeypatch
+):
+    out, desk = two_corrected
+    with monkeypatch.context() as patch:
+        patch.setattr(Output, "write_formats", Mock(side_effect=OSError("No space left")))
+        with pytest.raises(OSError, match="No space"):
+            desk.save(1, "cha")
+    assert desk_at(out).save(1, "cha").files == [out / "with.cha", out / "visit.cha"]
+    assert STOOL in labels(out / "visit.cha")
+    assert desk_at(out).save(1, "cha").files == [out / "with.cha"]
+
+
+def test_one_damaged_file_does_not_keep_the_others_from_opening(two_corrected):
+    out, desk = two_corrected
+    (out / "visit.eaf").write_text("<half")
+    with pytest.raises(AuricleError, match=r"visit\.eaf"):
+        desk.lines(0)
+    assert desk.progress()[1] == (1, 1)
+
+
+def test_a_corpus_shows_the_corrections_of_its_parts(transcribed, desk_at, correct, tmp_path):
+    correct(desk_at(transcribed()), 1, STOOL)
+    whole = desk_at(tmp_path)
+    correct(whole, 0, "hello")
+    assert [line.row.label for line in whole.lines(0)[:2]] == ["hello", STOOL]
+    assert len(read_corrections([tmp_path / CORRECTIONS]).changes) == 1

@@ -1,15 +1,18 @@
 """Laying corrections over one recording's utterances, however those are cut now."""
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from heapq import merge
 from typing import Generic, TypeVar
 
 from auricle.corpus.gaps import shared_columns
 from auricle.corpus.naming import local_prefix
-from auricle.corpus.retiming import join_words, retimed
-from auricle.corpus.utterance import Utterance
+from auricle.corpus.retiming import retimed
+from auricle.corpus.transcripts.timed_words import join_words
+from auricle.corpus.utterance import Utterance, Word
 from auricle.corpus.verbatim import letters
 from auricle.scoring.normalise import spoken_form
 from auricle.store.corrections import Correction, Place
@@ -28,6 +31,7 @@ def is_corrected(row: Utterance) -> bool:
     return row.source in (REVIEWED, FROM_QUEUE)
 
 
+@lru_cache(maxsize=1 << 16)
 def wording(text: str | None) -> str:
     """A name for the words that stays the same through every format."""
     return digest(letters(spoken_form(text or "")))
@@ -50,6 +54,10 @@ def corrected(row: Utterance, correction: Correction, prefix: str) -> Utterance:
     if speaker not in (row.speaker, row.given_speaker or row.speaker):
         row = replace(row, speaker=speaker, given_speaker=None, trained_on_speaker=False)
     row = replace(row, role=correction.role, role_guessed=correction.role_guessed)
+    if correction.draft is not None:
+        draft, language = correction.draft, row.language or correction.language
+        words = row.words if _text_of(row.words or ()) == draft else retimed(row.words, draft)
+        return replace(row, text=draft, words=words, source="model", language=language)
     if correction.text is None:
         return row
     return replace(
@@ -75,56 +83,91 @@ def overlay(
     """`corrections` come oldest first. The rows of the `hidden` ids count as having no text."""
     if not (rows and corrections):
         return Overlaid(list(rows), 0)
-    prefix, passed_over = local_prefix([row for _, row in rows]), 0
-
-    def is_later_work(row: Utterance, correction: Correction) -> bool:
-        if not row.text or row.source == "model" or row.id in hidden:
-            return False
-        return wording(row.text) not in (wording(correction.text), *correction.replaces)
-
+    prefix = local_prefix([row for _, row in rows])
+    persons = {row.id for _, row in rows if row.text and row.source != "model"}
+    persons = {id for id in persons if id not in hidden}
     cut = _Timeline((place, at) for at, (place, row) in enumerate(rows) if not row.bare)
-    own: dict[int, Correction] = {}
-    loose: list[Correction] = []
-    for each in corrections:
-        near = [(at, *rows[at]) for _, at in cut.overlapping(each.place)]
-        near = [(at, place, row) for at, place, row in near if row.untimed == each.untimed]
-        same = next((at for at, place, _ in near if _is_same(place, each.place)), None)
-        if same is not None:
-            is_stale = each.text is not None and is_later_work(rows[same][1], each)
-            own[same] = each.model_copy(update={"text": None}) if is_stale else each
-        else:
-            rivals = [row for _, place, row in near if _share(place, each.place) > 0.5]
-            is_stale = each.text is not None and any(is_later_work(r, each) for r in rivals)
-            loose += [] if is_stale or each.untimed else [each]
-        passed_over += is_stale
+    own, loose, passed_over = _match(rows, cut, corrections, persons)
 
-    texts = _Timeline((each.place, each) for each in loose if each.text is not None)
-    voices = _Timeline((each.place, age) for age, each in enumerate(loose) if each.text is None)
+    texts = _Timeline((each.place, each) for each in loose if _has_text(each))
+    voices = _Timeline((each.place, age) for age, each in enumerate(loose) if not _has_text(each))
     result: list[Placed] = []
+    words: defaultdict[Place, list[Word]] = defaultdict(list)
     for at, (place, row) in enumerate(rows):
         if at in own:
             result.append((own[at].place, corrected(row, own[at], prefix)))
         elif row.is_uncut:
             result.append((place, row))
         else:
-            is_persons = bool(row.text) and row.source != "model" and row.id not in hidden
             holes = [hole for hole, _ in texts.overlapping(place)]
-            holes = [hole for hole in holes if not is_persons or _share(place, hole) > 0.5]
-            for span, rest in _around(place, row, holes, is_persons):
-                if votes := [
-                    (round(_share(span, p), 1), age) for p, age in voices.overlapping(span)
-                ]:
-                    share, age = max(votes)
-                    rest = corrected(rest, loose[age], prefix) if share > 0.5 else rest
+            holes = [hole for hole in holes if row.id not in persons or _share(place, hole) > 0.5]
+            for hole in holes:
+                words[hole] += _said_within(row, hole.start, hole.end)
+            for span, rest in _around(place, row, holes, row.id in persons):
+                if (age := _voice_at(span, voices)) is not None:
+                    rest = corrected(rest, loose[age], prefix)
                 result.append((span, rest))
-    result += _added([each for _, each in texts.things], rows, prefix)
-    return Overlaid(result, passed_over)
+
+    # In speech that is still to be cut, a place that has only a speaker becomes an utterance too.
+    bare = _Timeline((place, row) for place, row in rows if row.bare)
+    added = [each for _, each in texts.things] + [
+        loose[age]
+        for place, age in voices.things
+        if bare.overlapping(place) and _voice_at(place, voices) == age
+        if not (cut.overlapping(place) or texts.overlapping(place))
+    ]
+    new = _added(sorted(added, key=lambda each: each.place.start), rows, words, prefix)
+    return Overlaid([*merge(result, new, key=lambda line: line[0].start)], passed_over)
 
 
-def _added(corrections: Sequence[Correction], rows: Sequence[Placed], prefix: str) -> list[Placed]:
+def _has_text(correction: Correction) -> bool:
+    return correction.text is not None or correction.draft is not None
+
+
+def _match(
+    rows: Sequence[Placed],
+    cut: "_Timeline[int]",
+    corrections: Sequence[Correction],
+    persons: Collection[str],
+) -> tuple[dict[int, Correction], list[Correction], int]:
+    """Those that have a row's times, by its index; the others; and how many texts give way."""
+
+    def is_later_work(row: Utterance, each: Correction) -> bool:
+        if row.id not in persons or not _has_text(each):
+            return False
+        is_its_own = each.text is not None and wording(row.text) == wording(each.text)
+        return not is_its_own and wording(row.text) not in each.replaces
+
+    own, loose, passed_over = {}, [], 0
+    for each in corrections:
+        near = [(at, *rows[at]) for _, at in cut.overlapping(each.place)]
+        near = [(at, place, row) for at, place, row in near if row.untimed == each.untimed]
+        same = next((at for at, place, _ in near if is_same(place, each.place)), None)
+        if same is not None:
+            is_stale = is_later_work(rows[same][1], each)
+            own[same] = each.model_copy(update={"text": None, "draft": None}) if is_stale else each
+        else:
+            rivals = [row for _, place, row in near if _share(place, each.place) > 0.5]
+            is_stale = each.untimed or any(is_later_work(row, each) for row in rivals)
+            loose += [] if is_stale else [each]
+        passed_over += is_stale and each.text is not None
+    return own, loose, passed_over
+
+
+def _voice_at(place: Place, voices: "_Timeline[int]") -> int | None:
+    """The age of the change of speaker that covers the place best, if any covers half."""
+    votes = ((round(_share(place, other), 1), age) for other, age in voices.overlapping(place))
+    return max((vote for vote in votes if vote[0] > 0.5), default=(0, None))[1]
+
+
+def _added(
+    corrections: Sequence[Correction],
+    rows: Sequence[Placed],
+    words: Mapping[Place, Sequence[Word]],
+    prefix: str,
+) -> Iterator[Placed]:
     first, columns = rows[0][1], shared_columns([row for _, row in rows])
     known = {row.given_speaker or row.speaker: row for _, row in rows}
-    added = []
     for each in corrections:
         like = known.get(prefix * each.is_local + (each.speaker or ""))
         row = Utterance(
@@ -133,13 +176,26 @@ def _added(corrections: Sequence[Correction], rows: Sequence[Placed], prefix: st
             each.place.start,
             each.place.end,
             like.speaker if like else None,
+            words=tuple(words.get(each.place, ())) or None,
+            trained_on_speaker=bool(like and like.trained_on_speaker),
             columns=like.columns if like else columns,
             channel=each.place.channel,
             given_speaker=like.given_speaker if like else None,
             origin=first.origin,
         )
-        added.append((each.place, corrected(row, each, prefix)))
-    return added
+        yield each.place, corrected(row, each, prefix)
+
+
+def _said_within(row: Utterance, start: float, end: float) -> tuple[Word, ...]:
+    return tuple(
+        replace(word, start=max(word.start, start), end=min(word.end, end))
+        for word in row.words or ()
+        if start <= (word.start + word.end) / 2 < end
+    )
+
+
+def _text_of(words: Sequence[Word]) -> str:
+    return join_words(word.word for word in words)
 
 
 def _around(
@@ -152,7 +208,7 @@ def _around(
     start = place.start
     for hole in (*holes, place._replace(start=place.end)):
         end = min(hole.start, place.end)
-        words = tuple(w for w in row.words or () if start < (w.start + w.end) / 2 < end)
+        words = _said_within(row, start, end)
         if words or end - start >= SHORTEST_REST_SECONDS:
             yield (
                 place._replace(start=start, end=end, line=0),
@@ -161,7 +217,7 @@ def _around(
                     id=f"{row.id}+{round(start * 1000)}",
                     start=start,
                     end=end,
-                    text=join_words(words) if row.words else None,
+                    text=_text_of(words) if row.words else None,
                     words=words if row.words else None,
                     source=row.source if is_persons and words else "model",
                 ),
@@ -169,7 +225,7 @@ def _around(
         start = max(start, hole.end)
 
 
-def _is_same(one: Place, other: Place) -> bool:
+def is_same(one: Place, other: Place) -> bool:
     apart = max(abs(one.start - other.start), abs(one.end - other.end))
     return apart <= SAME_SECONDS and one.line == other.line
 
@@ -194,5 +250,5 @@ class _Timeline(Generic[_Thing]):
             (place, thing)
             for place, thing in near
             if min(place.end, span.end) - max(place.start, span.start) > SAME_SECONDS
-            or _is_same(place, span)
+            or is_same(place, span)
         ]

@@ -17,7 +17,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Summarise a corpus, and name each problem by file and line."""
-    from auricle.corpus.check import check
+    from auricle.reviewing.corrected import check
 
     summary = check(corpus, exclude=exclude or (), recordings=recordings)
     errors = sum(problem.is_error for problem in summary.problems)

@@ -32,7 +32,7 @@ def score(
     recordings: Recordings = None,
 ) -> None:
     """Give word or character error rates, and test whether systems really differ."""
-    from auricle.scoring.score import score as score_systems
+    from auricle.reviewing.corrected import score as score_systems
     from auricle.scoring.tables import as_text
 
     scores = score_systems(

@@ -81,7 +81,7 @@ def check(
     return Summary(
         utterances=len(corpus),
         labelled=sum(utterance.label is not None for utterance in corpus),
-        speakers=len({utterance.person for utterance in corpus}),
+        speakers=len({u.person for u in corpus if not (u.bare and u.audio in described)}),
         seconds=_total_seconds(corpus, lengths),
         usable=replace(usable, problems=tuple(sorted(dict.fromkeys(problems), key=_place))),
         copies={**identical, **likely},
@@ -168,10 +168,10 @@ def _not_transcribed(corpus: Corpus, lengths: Mapping[Path, float]) -> Iterator[
 
 
 def _total_seconds(corpus: Corpus, lengths: Mapping[Path, float]) -> float:
-    """Untimed text counts once for the time that it may lie in, and that nothing timed takes."""
-    total = sum(_seconds(u, lengths) for u in corpus if not u.untimed)
+    """What is uncut counts once for the time that it may lie in, and that nothing timed takes."""
+    total = sum(_seconds(u, lengths) for u in corpus if not u.is_uncut)
     for audio, utterances in by_recording(corpus).items():
-        timed = [u for u in utterances if not u.untimed]
+        timed = [u for u in utterances if not u.is_uncut]
         if audio in lengths and len(timed) < len(utterances):
             total += sum(end - start for start, end in covered(utterances, lengths[audio]))
             total -= sum(end - start for start, end in covered(timed, lengths[audio]))

@@ -47,15 +47,22 @@ class Search:
                 self.corrections.add(source.resolve())
             elif source.is_dir():
                 self._add_folder(source)
+                self._add_corrections_above(source)
             elif not source.exists():
                 self.problems.append(Problem(Origin(source), "no such file or folder"))
             elif not self.exclusions.match(source, source.parent):
                 self._add_file(source)
-                beside = source.parent / CORRECTIONS
-                if beside.is_dir() and not self.exclusions.match(beside, source.parent):
-                    self.corrections.add(beside.resolve())
+                self._add_corrections_above(source)
         except OSError as error:
             self.problems.append(Problem(Origin(source), f"cannot be read ({error.strerror})"))
+
+    def _add_corrections_above(self, source: Path) -> None:
+        """A part of a folder that was reviewed has that folder's corrections."""
+        real = source.resolve() if source.is_dir() else source.parent.resolve() / source.name
+        for parent in real.parents:
+            folder = parent / CORRECTIONS
+            if folder.is_dir() and not self.exclusions.match(folder, parent):
+                self.corrections.add(folder.resolve())
 
     def _add_file(self, path: Path) -> None:
         suffix = path.suffix.lower()

@@ -1,11 +1,10 @@
 """Word times for a text that a person has changed."""
 
 import re
-from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from auricle.corpus.transcripts.chinese import HAN, close_up
+from auricle.corpus.transcripts.chinese import HAN
 from auricle.corpus.utterance import Word
 from auricle.corpus.verbatim import letters
 
@@ -17,8 +16,10 @@ def split_text(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def join_words(words: Sequence[Word]) -> str:
-    return close_up(" ".join(word.word for word in words))
+def divide_text(text: str, count: int) -> tuple[str, str]:
+    """Its first words, and the rest."""
+    at = [*(word.start() for word in _WORD.finditer(text)), len(text)][count]
+    return text[:at].strip(), text[at:].strip()
 
 
 @lru_cache(maxsize=8192)

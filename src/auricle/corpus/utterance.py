@@ -111,7 +111,7 @@ class Corpus(Sequence[Utterance]):
     folders: frozenset[Path] = field(default=frozenset(), compare=False, repr=False)
     """Those that it was read from, whose layout the files of its transcripts will mirror."""
     corrections: frozenset[Path] = field(default=frozenset(), compare=False, repr=False)
-    """The folders of corrections that were met among them, which `adapt` takes."""
+    """The folders of corrections in them or above them. They are not in the utterances yet."""
 
     @overload
     def __getitem__(self, index: int) -> Utterance: ...

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 UNINTELLIGIBLE = "[unintelligible]"
 """Stands for words that were said and not written down."""
@@ -28,6 +29,7 @@ def around_gaps(text: str) -> list[str]:
     return _UNTRANSCRIBED.split(text)
 
 
+@lru_cache(maxsize=1 << 16)
 def is_filler(word: str) -> bool:
     """Whether this is a filled pause. An answer such as `mhm` is a word."""
     return _FILLER.fullmatch(plain_word(word)) is not None
@@ -77,5 +79,6 @@ def letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
+@lru_cache(maxsize=1 << 16)
 def plain_word(word: str) -> str:
     return _EDGES.sub("", word).casefold()

@@ -5,7 +5,7 @@ import tempfile
 import threading
 import wave
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class Clips:
         self._changed = threading.Condition()
 
     def close(self) -> None:
-        with self._changed:
+        with self._changed, suppress(OSError):  # On a full disk, closing fails as writing did.
             self._spool.close()
 
     def wav(self, audio: Path, channel: int | None, span: Span, wanted: Sequence[Span]) -> bytes:
@@ -101,10 +101,14 @@ class Clips:
                         if ((starts < at + len(block)) & (ends > at)).any():
                             tape.blocks.append((at, len(block), self._spool.seek(0, io.SEEK_END)))
                             self._spool.write(block.astype(np.float16).tobytes())
+                            self._spool.flush()
                         tape.decoded += len(block)
                         self._changed.notify_all()
         except AuricleError as error:
             tape.error = error
+        except OSError as error:
+            where = f"its sound cannot be kept in {tempfile.gettempdir()} ({error.strerror})"
+            tape.error = AuricleError(f"{audio} cannot be played, as {where}.")
         finally:
             with self._changed:
                 tape.is_over = True

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from auricle.adaptation.overlay import Placed, is_corrected, wording
+from auricle.adaptation.overlay import Placed, is_corrected, is_same, wording
 from auricle.corpus.fields import standard_role
 from auricle.corpus.naming import local_name, local_prefix, shown_name
 from auricle.corpus.transcripts.roles import one_line, role_of
@@ -15,6 +16,7 @@ from auricle.corpus.utterance import Utterance
 from auricle.errors import AuricleError
 from auricle.reviewing.clips import Clips
 from auricle.reviewing.recordings import RecordingSheet, Saved
+from auricle.reviewing.recutting import Part, gap, halves, joined
 from auricle.reviewing.sheet import Sheet, is_checked
 from auricle.store.corrections import Change, Correction, Journal, Place
 from auricle.store.stages import digest
@@ -22,6 +24,13 @@ from auricle.store.stages import digest
 
 class Conflict(AuricleError):
     """Another tab or command has changed what the transcriber was looking at."""
+
+
+class Seen(NamedTuple):
+    """A line as the page last had it."""
+
+    key: str
+    version: str
 
 
 @dataclass(frozen=True)
@@ -36,16 +45,17 @@ class Line:
         return digest(self.place)
 
     @property
-    def version(self) -> str:
+    def seen(self) -> Seen:
         row = self.row
-        return digest([row.text, is_checked(row), row.speaker, row.role])
+        return Seen(self.key, digest([row.text, is_checked(row), row.speaker, row.role]))
 
 
 class Desk:
-    def __init__(self, title: str, sheets: Sequence[Sheet], folder: Path, next_step: str) -> None:
-        """Corrections are kept in `folder`. `next_step` is the command that learns from them."""
-        self.title, self.sheets, self.next_step = title, sheets, next_step
-        self.journal = Journal(folder)
+    def __init__(
+        self, title: str, sheets: Sequence[Sheet], journal: Journal, next_step: str
+    ) -> None:
+        """`next_step` is the command that learns from the corrections."""
+        self.title, self.sheets, self.journal, self.next_step = title, sheets, journal, next_step
         self._clips, self._lock = Clips(), threading.RLock()
         self._shown: dict[tuple[int, str], Place] = {}
 
@@ -75,20 +85,40 @@ class Desk:
         audio, wanted = self._sheet(number).sound(place)
         return self._clips.wav(audio, place.channel, (place.start, place.end), wanted)
 
-    def correct(
-        self, number: int, key: str, version: str, text: str | None, speaker: str | None
-    ) -> str:
+    def correct(self, number: int, seen: Seen, text: str | None, speaker: str | None) -> str:
         """Confirm a line's text, give it another speaker, or both. Returns the change's id."""
         with self._writing():
             lines = self.lines(number)
-            line = _find(lines, key)
-            if line.version != version:
-                raise Conflict("This utterance has been changed in another tab or program.")
+            line = _unchanged(lines, seen)
             row = line.row
             if (name := _clean(speaker)) and name != shown_name(row):
                 voices = self._voices(number, [(each.place, each.row) for each in lines])
                 row = _spoken_by(row, name, voices[line.place.recording])
             return self._record(number, [(line, row)], None if text is None else _clean(text))
+
+    def cut(self, number: int, seen: Seen, before: str, after: str, time: float | None) -> str:
+        """Make two lines of one, whose text is now what is `before` and `after` the cursor."""
+        with self._writing():
+            lines = self.lines(number)
+            line = _unchanged(lines, seen)
+            parts = halves(line.place, line.row.words, _clean(before + after), _clean(before), time)
+            return self._recut(number, lines, line, [line], parts)
+
+    def join(self, number: int, seen: Sequence[Seen], texts: Sequence[str]) -> str:
+        """Make one line of these, with the first one's speaker."""
+        with self._writing():
+            lines = self.lines(number)
+            old = [_unchanged(lines, each) for each in seen]
+            part = joined([line.place for line in old], [*map(_clean, texts)])
+            return self._recut(number, lines, old[0], old, [part])
+
+    def add(self, number: int, seen: Seen, is_after: bool) -> str:
+        """Make a line of the gap beside this one, for speech that was missed."""
+        with self._writing():
+            lines, seconds = self.lines(number), self._recording(number).seconds
+            line = _unchanged(lines, seen)
+            part = gap(line.place, [each.place for each in lines], is_after, seconds)
+            return self._recut(number, lines, line, [], [part])
 
     def rename(self, number: int, speaker: str | None, name: str, role: str | None) -> str:
         """Give all of a speaker's lines this name and role. Another's name merges the two."""
@@ -124,9 +154,7 @@ class Desk:
             self.journal.add(Change(undoes=id))
 
     def save(self, number: int, kind: str) -> Saved:
-        sheet = self._sheet(number)
-        if not isinstance(sheet, RecordingSheet):
-            raise AuricleError("Only whole recordings are saved as transcripts.")
+        sheet = self._recording(number)
         with self._writing():
             return sheet.shelf.save(sheet, kind, self.journal)
 
@@ -139,6 +167,11 @@ class Desk:
         if not 0 <= number < len(self.sheets):
             raise AuricleError("There is no such list. Load the page again.")
         return self.sheets[number]
+
+    def _recording(self, number: int) -> RecordingSheet:
+        if not isinstance(sheet := self._sheet(number), RecordingSheet):
+            raise AuricleError("That is done in a whole recording, not in a queue.")
+        return sheet
 
     def _voices(
         self, number: int, lines: Sequence[Placed]
@@ -155,8 +188,7 @@ class Desk:
     def _speakers(
         self, number: int, *needed: str | None
     ) -> tuple[list[Line], dict[str | None, Utterance]]:
-        if self._sheet(number).purpose != "recording":
-            raise AuricleError("Whole speakers are changed in a whole recording, not in a queue.")
+        self._recording(number)
         lines = self.lines(number)
         voices = {shown_name(line.row): line.row for line in reversed(lines)}
         if not all(name in voices for name in needed):
@@ -166,28 +198,59 @@ class Desk:
     def _record(
         self, number: int, changed: Sequence[tuple[Line, Utterance]], text: str | None = None
     ) -> str:
-        corrections = []
-        for line, row in changed:
-            was, latest = line.row, self.journal.latest(line.place)
-            replaces = [*latest[1].replaces] if latest else []
-            replaces += [wording(was.text)] if is_checked(was) else []
-            kept = was.text if is_corrected(was) and latest else None
-            corrections.append(
-                Correction(
-                    place=line.place,
-                    file=(was.audio or Path()).name,
-                    purpose=self.sheets[number].purpose,
-                    text=kept if text is None else text,
-                    speaker=shown_name(row),
-                    is_local=local_name(row) is not None,
-                    role=row.role,
-                    role_guessed=row.role_guessed,
-                    language=row.language,
-                    untimed=row.untimed,
-                    replaces=list(dict.fromkeys(replaces)),
-                )
-            )
+        corrections = [self._correction(number, line, row, text) for line, row in changed]
         return self.journal.add(Change(corrections=corrections)).id
+
+    def _recut(
+        self, number: int, lines: Sequence[Line], like: Line, old: Sequence[Line], new: list[Part]
+    ) -> str:
+        """The `new` parts take the place of the `old` lines, and are still to be confirmed."""
+        self._recording(number)
+        if any(line.row.untimed for line in (like, *old)):
+            raise AuricleError("Text that has no times cannot be cut or joined.")
+        places = [
+            like.place._replace(start=round(a, 3), end=round(b, 3), line=0) for a, b, _ in new
+        ]
+        if any(is_same(place, line.place._replace(line=0)) for place in places for line in lines):
+            raise AuricleError("An utterance already has just those times.")
+        # A correction of its own keeps an overlapping line from being cut around the parts.
+        beside = [
+            self._correction(number, line, line.row)
+            for line in lines
+            if line not in old and line.place.start < new[-1].end and new[0].start < line.place.end
+        ]
+        gone = [self._correction(number, line, line.row) for line in old]
+        shared = {"text": None, "replaces": sorted({r for each in gone for r in each.replaces})}
+        first = self._correction(number, like, like.row)
+        parts = [
+            first.model_copy(update={**shared, "place": place, "draft": part.text})
+            for place, part in zip(places, new, strict=True)
+        ]
+        gone = [each.model_copy(update={"is_gone": True}) for each in gone]
+        return self.journal.add(Change(corrections=[*beside, *gone, *parts])).id
+
+    def _correction(
+        self, number: int, line: Line, row: Utterance, text: str | None = None
+    ) -> Correction:
+        """With the speaker of `row`. Without a `text`, the line keeps its own."""
+        was, latest = line.row, self.journal.latest(line.place)
+        replaces = [*latest[1].replaces] if latest else []
+        replaces += [wording(was.text)] if is_checked(was) else []
+        kept = was.text if is_corrected(was) and latest else None
+        return Correction(
+            place=line.place,
+            file=(was.audio or Path()).name,
+            purpose=self.sheets[number].purpose,
+            text=kept if text is None else text,
+            draft=latest[1].draft if latest and text is None and not is_checked(was) else None,
+            speaker=shown_name(row),
+            is_local=local_name(row) is not None,
+            role=row.role,
+            role_guessed=row.role_guessed,
+            language=row.language,
+            untimed=row.untimed,
+            replaces=list(dict.fromkeys(replaces)),
+        )
 
 
 def _find(lines: Sequence[Line], key: str) -> Line:
@@ -195,6 +258,12 @@ def _find(lines: Sequence[Line], key: str) -> Line:
         if line.key == key:
             return line
     raise Conflict("This recording has been cut in another way since the page was loaded.")
+
+
+def _unchanged(lines: Sequence[Line], seen: Seen) -> Line:
+    if (line := _find(lines, seen.key)).seen != seen:
+        raise Conflict("This utterance has been changed in another tab or program.")
+    return line
 
 
 def _clean(text: str | None) -> str:

@@ -29,7 +29,10 @@ def with_edits(rows: Sequence[Utterance], file: Path) -> list[Utterance]:
     called = participant_names(file) if file.suffix.lower() == ".cha" else {}
     known = {spell(shown_name(u)): u.speaker for spell in (name_label, str) for u in rows}
     prefix, ids = local_prefix(rows), {row.id for row in rows}
-    blank = Utterance("", rows[0].audio, language=rows[0].language, columns=shared_columns(rows))
+    first, columns = rows[0], shared_columns(rows)
+    blank = Utterance(
+        "", first.audio, language=first.language, columns=columns, origin=first.origin
+    )
 
     merged = []
     for number, new in enumerate(edited, 1):

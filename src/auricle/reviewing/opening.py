@@ -1,11 +1,13 @@
 """What there is to review at a path."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auricle.adaptation.intake import take_in
+from auricle.adaptation.reviewed import read_corrections
 from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.read import read_corpus
 from auricle.corpus.speaker_hint import Speakers
@@ -47,7 +49,7 @@ def open_desk(
         raise AuricleError(f"There is no run, folder or file {path}.")
     if path.name == TRANSCRIPTS and path.with_name(LEDGER).is_file():
         path = path.parent
-    title = path.resolve().name
+    title, typed = path.resolve().name, shlex.quote(str(path))
 
     def sampler(speech: Path | Corpus, model: str | os.PathLike[str]) -> "Sampler":
         options = (exclude, recordings) if isinstance(speech, Path) else ((), None)
@@ -70,18 +72,19 @@ def open_desk(
                 )
             dev_speakers = read_record(path).dev_speakers
             write_queue(path / QUEUE, sampler(moved, path).without_dev(path, dev_speakers))
-        step = f"auricle adapt ... --model {path} --out {path}"
-        return Desk(title, _queues(path / QUEUE, Locator(moved)), folder, step)
+        step = f"auricle adapt ... --model {typed} --out {typed}"
+        return Desk(title, _queues(path / QUEUE, Locator(moved)), Journal(folder), step)
     if is_output:
         folder = _writable(path)
-        return _shelved(title, Shelf(path, folder, Locator(moved)), folder, f"{path} --out RUN")
+        shelf = Shelf(path, folder, Locator(moved))
+        return _shelved(title, shelf, Journal(folder), f"{typed} --out RUN")
 
     if out is not None:
         earlier_record(Path(out))
     home = Path(out) if out is not None else path if path.is_dir() else path.parent
     name = SAMPLE if path.is_dir() or out is not None else f"{path.name}.{SAMPLE}"
     folder = _writable(home)
-    sample, adapting = folder / name, f"{path} --out {out or 'RUN'}"
+    sample, adapting = folder / name, f"{typed} --out {shlex.quote(str(out or 'RUN'))}"
     if not sample.exists():
         read = read_corpus(path, exclude=exclude, recordings=recordings)
         if any(is_checked(u) and u.text for u in read) or all(u.text is not None for u in read):
@@ -89,7 +92,9 @@ def open_desk(
                 log.warning("%s", problem)
             if any(u.text is None for u in read):
                 log.info("For a queue of the untranscribed speech, adapt, and review that run.")
-            return _shelved(title, Shelf(read, folder, Locator(moved)), folder, adapting)
+            others = read_corrections(read.corrections - {folder.resolve()})
+            journal = Journal(folder, others.changes.values())
+            return _shelved(title, Shelf(read, folder, Locator(moved)), journal, adapting)
         log.info("%s has no transcripts, so a dev sample is drawn and drafted first.", path)
         queue, dev = sampler(read, model).with_dev(folder)
         journal = Journal(folder)
@@ -98,7 +103,7 @@ def open_desk(
                 journal.add(Change(dev=dev))
                 write_queue(sample, queue)
     sheets = _queues(sample, Locator(moved or (path if out is not None else None)))
-    return Desk(title, sheets, folder, f"auricle adapt {adapting}")
+    return Desk(title, sheets, Journal(folder), f"auricle adapt {adapting}")
 
 
 def _writable(home: Path) -> Path:
@@ -126,11 +131,11 @@ def _queues(file: Path, locator: Locator) -> list[QueueSheet]:
     return [sheet for sheet in sheets if sheet.drafts]
 
 
-def _shelved(title: str, shelf: Shelf, folder: Path, adapting: str) -> Desk:
+def _shelved(title: str, shelf: Shelf, journal: Journal, adapting: str) -> Desk:
     if not shelf.sheets:
         raise AuricleError(f"{title} has no transcript with a recording to review.")
     _check_presence([[sheet.audio] for sheet in shelf.sheets], shelf.locator)
-    return Desk(title, shelf.sheets, folder, f"auricle adapt {adapting}")
+    return Desk(title, shelf.sheets, journal, f"auricle adapt {adapting}")
 
 
 def _check_presence(recordings: list[list[Path]], locator: Locator) -> None:

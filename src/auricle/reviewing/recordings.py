@@ -1,6 +1,7 @@
 """Whole recordings to correct, from a folder that `transcribe` wrote or from any transcripts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
@@ -56,13 +57,9 @@ class Shelf:
 
     @property
     def output(self) -> Output | None:
-        if not self._folder:
-            return None
-        status = (self._folder / TRANSCRIPTS).stat()
-        stamp = status.st_ino, status.st_mtime_ns, status.st_size
-        if not self._output or self._output[0] != stamp:
-            self._output = stamp, Output(self._folder)
-        return self._output[1]
+        if self._folder and not (self._output and self._output[0] == _stamp(self._folder)):
+            self._output = _stamp(self._folder), Output(self._folder)
+        return self._output and self._output[1]
 
     def rows(self, audio: Path) -> Sequence[Utterance]:
         return output.rows(audio) if (output := self.output) else self._given[audio]
@@ -81,24 +78,43 @@ class Shelf:
             raise AuricleError(f"There is no format {kind!r}. Choose from: {', '.join(FORMATS)}.")
         sheets = [current, *(s for s in self.sheets if s is not current and s.has(corrections))]
         rows = {sheet: [_plain(row) for _, row in sheet.lines(corrections)] for sheet in sheets}
-        output = self._folder and Output(self._folder, [kind])
-        saved, result = SavedFiles(self._corrections), Saved([], [])
-        for sheet in sheets:
-            own = [k for k in WRITERS if output and output.is_persons(sheet.name + WRITERS[k][0])]
-            if output:
-                result.spared.extend(output.folder / (sheet.name + WRITERS[k][0]) for k in own)
-            for each in own if output else [kind]:
-                result.files.append(saved.write(*self._render(sheet, rows[sheet], each)))
-            if output and kind not in own:
-                name = TRANSCRIPTS if kind == "jsonl" else sheet.name + WRITERS[kind][0]
-                result.files.append(output.folder / name)
-        if output:
-            for sheet in sheets:
-                self._keep_replaced(sheet, output.rows(sheet.audio), rows[sheet])
-            output.revise({sheet.audio: rows[sheet] for sheet in sheets})
-            output.write_formats({sheet.audio: sheet.seconds for sheet in sheets})
-            for sheet in sheets:
-                sheet.was_saved()
+        if output := self.output:
+            return self._save_in(output, rows, current, kind)
+        saved = SavedFiles(self._corrections)
+        return Saved([saved.write(*self._render(s, rows[s], kind)) for s in sheets], [])
+
+    def _save_in(
+        self,
+        output: Output,
+        rows: Mapping["RecordingSheet", list[Utterance]],
+        current: "RecordingSheet",
+        kind: str,
+    ) -> Saved:
+        saved, result, due = SavedFiles(self._corrections), Saved([], []), []
+        unfinished = self._corrections / ".saving"
+        for sheet, own in rows.items():
+            names = {each: sheet.name + suffix for each, (suffix, _) in WRITERS.items()}
+            spared = [each for each, name in names.items() if output.is_persons(name)]
+            result.spared.extend(output.folder / names[each] for each in spared)
+            result.files.extend(saved.write(*self._render(sheet, own, each)) for each in spared)
+            file = output.folder / names.get(kind, TRANSCRIPTS)
+            is_saved = own == output.rows(sheet.audio) and file.exists() and not unfinished.exists()
+            if sheet is current or not is_saved:
+                due.append(sheet)
+                result.files.extend([] if kind in spared else [file])
+        for sheet in due:
+            self._keep_replaced(sheet, output.rows(sheet.audio), rows[sheet])
+
+        # If the writing fails, the folder is read again, and the next save leaves nothing out.
+        self._output = None
+        unfinished.touch()
+        output.formats = {kind} & WRITERS.keys()
+        output.revise({sheet.audio: rows[sheet] for sheet in due})
+        for sheet in due:
+            sheet.last_saved = output.rows(sheet.audio)
+        output.write_formats({sheet.audio: sheet.seconds for sheet in due})
+        unfinished.unlink()
+        self._output = _stamp(output.folder), output
         return replace(result, files=list(dict.fromkeys(result.files)))
 
     def _render(
@@ -125,6 +141,11 @@ class Shelf:
             file = self._corrections / "replaced" / sheet.name
             content = to_jsonl(old, file.parent)
             write_atomically(Path(f"{file}.{digest(content.hex())[:8]}.jsonl"), content)
+
+
+def _stamp(folder: Path) -> object:
+    status = (folder / TRANSCRIPTS).stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _plain(row: Utterance) -> Utterance:
@@ -176,12 +197,11 @@ class RecordingSheet:
             self._read, self._base = (rows, stamp), placed(merged, recording, self.seconds)
         return self._base
 
-    def was_saved(self) -> None:
-        self.last_saved = self.shelf.rows(self.audio)
-
     def progress(self, corrections: Corrections) -> tuple[int, int]:
-        is_known = self._read or self.has(corrections)
-        rows = [u for _, u in self.lines(corrections)] if is_known else self.shelf.rows(self.audio)
+        rows = self.shelf.rows(self.audio)
+        with suppress(AuricleError):  # Opening it will say why, and the others must still open.
+            if self._read or self.has(corrections):
+                rows = [row for _, row in self.lines(corrections)]
         return sum(map(is_checked, rows)), len(rows)
 
     def voices(self, place: Place) -> Sequence[Utterance]:

@@ -30,6 +30,8 @@ class SavedFiles:
         """The journal must be held."""
         files = (folder / name for folder in self._folders())
         file = next(file for file in files if not self._is_persons(file))
+        if file.exists() and file.read_bytes() == content:
+            return file
         self._ours.add(hashlib.sha256(content).hexdigest())
         write_atomically(self._folder / LEDGER, json.dumps(sorted(self._ours)))
         write_atomically(file, content)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import chain, combinations
 from pathlib import Path
 
+from auricle.corpus.earlier_output import OUTPUT
 from auricle.corpus.read import Source, read_corpus
-from auricle.corpus.utterance import Corpus, Problem, Utterance
+from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 from auricle.errors import AuricleError
 from auricle.scoring.align import Alignment, Errors
 from auricle.scoring.attribution import speaker_accuracy
@@ -81,7 +82,7 @@ def score(
             )
         )
         alignments.append(aligned)
-        problems.append(corpus.problems)
+        problems.append((*corpus.problems, *_reviewed(name, corpus, references)))
 
     return Scores(
         systems=tuple(systems),
@@ -96,6 +97,20 @@ def score(
         model_text=model_text,
         problems=_merge_problems(problems, exclude),
     )
+
+
+def _reviewed(name: str, hypotheses: Corpus, references: Corpus) -> list[Problem]:
+    """Corrections that lie beside both sides' files are the reference's."""
+    message = f"only a reference takes corrections, but any that were saved into {name} flatter it"
+    return [
+        Problem(Origin(folder), message, is_error=False)
+        for folder in sorted(hypotheses.corrections)
+        if folder not in references.corrections or folder.parent in _output_folders(hypotheses)
+    ]
+
+
+def _output_folders(corpus: Corpus) -> set[Path]:
+    return {folder for folder in corpus.folders if (folder / OUTPUT).exists()}
 
 
 def _unscorable(cause: str, corpus: Corpus) -> AuricleError:

@@ -39,15 +39,20 @@ def is_reference(row: Utterance) -> bool:
 def timeline(rows: Sequence[Utterance], last_heard: float) -> list[Stretch]:
     """In order of their starts. The recording is taken to last at least until `last_heard`."""
     stretches, covered = [], 0.0
+    # A bare recording of which some parts have been corrected stands for all the rest of it.
+    rest = next((n for n, row in enumerate(rows) if row.bare and row.end is None), None)
+    longest_pause = UNCOVERED_SECONDS if rest is None else 1e-3
     for position, row in sorted(enumerate(rows), key=lambda each: each[1].start or 0):
+        if position == rest:
+            continue
         start, end = span(row)
-        if start - covered >= UNCOVERED_SECONDS:
-            stretches.append(Stretch(covered, start))
+        if start - covered >= longest_pause:
+            stretches.append(Stretch(covered, start, rest))
         is_timed = not row.untimed and end < math.inf
         stretches.append(Stretch(start, end, position, row.speaker, is_reference(row), is_timed))
         covered = max(covered, end)
-    if last_heard - covered >= UNCOVERED_SECONDS:
-        stretches.append(Stretch(covered, math.inf))
+    if rest is not None or last_heard - covered >= UNCOVERED_SECONDS:
+        stretches.append(Stretch(covered, math.inf, rest))
     return stretches
 
 

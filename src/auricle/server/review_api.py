@@ -1,15 +1,17 @@
 """What the review page asks of its desk, as JSON."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from pydantic import Field
 
 from auricle.corpus.naming import shown_name
 from auricle.errors import AuricleError
-from auricle.reviewing.desk import Conflict, Desk, Line
+from auricle.reviewing.desk import Conflict, Desk, Line, Seen
 from auricle.reviewing.recordings import FORMATS
 from auricle.reviewing.sheet import is_checked
 from auricle.server.hosting import private_app
@@ -20,6 +22,7 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 Name = Annotated[str, Body(embed=True, max_length=200)]
 MaybeName = Annotated[str | None, Body(max_length=200)]
+Text = Annotated[str, Field(max_length=100_000)]
 
 
 class _Json(JSONResponse):
@@ -37,7 +40,8 @@ def review_app(desk: Desk) -> FastAPI:
     @app.exception_handler(OSError)
     def refuse(_: Request, error: Exception) -> Response:
         status = 409 if isinstance(error, Conflict) else 400
-        return _Json({"error": {"message": str(error)}}, status)
+        message = re.sub(r"^\[(Errno|WinError) \d+\]", "The disk refused that:", str(error))
+        return _Json({"error": {"message": message}}, status)
 
     def lines(sheet: int, change: str | None = None, key: str | None = None) -> Response:
         shown = [_shown(line) for line in desk.lines(sheet) if key in (None, line.key)]
@@ -64,12 +68,34 @@ def review_app(desk: Desk) -> FastAPI:
     @app.post("/api/sheets/{sheet}/correct")
     def correct(
         sheet: int,
-        key: Name,
-        version: Name,
-        text: Annotated[str | None, Body(max_length=100_000)] = None,
+        line: Annotated[Seen, Body()],
+        text: Annotated[Text | None, Body()] = None,
         speaker: MaybeName = None,
     ) -> Response:
-        return lines(sheet, desk.correct(sheet, key, version, text, speaker), key)
+        return lines(sheet, desk.correct(sheet, line, text, speaker), line.key)
+
+    @app.post("/api/sheets/{sheet}/cut")
+    def cut(
+        sheet: int,
+        seen: Annotated[tuple[Seen], Body()],
+        texts: Annotated[tuple[Text, Text], Body()],
+        time: Annotated[float | None, Body()] = None,
+    ) -> Response:
+        return lines(sheet, desk.cut(sheet, *seen, *texts, time))
+
+    @app.post("/api/sheets/{sheet}/join")
+    def join(
+        sheet: int,
+        seen: Annotated[tuple[Seen, Seen], Body()],
+        texts: Annotated[tuple[Text, Text], Body()],
+    ) -> Response:
+        return lines(sheet, desk.join(sheet, seen, texts))
+
+    @app.post("/api/sheets/{sheet}/add")
+    def add(
+        sheet: int, seen: Annotated[tuple[Seen], Body()], after: Annotated[bool, Body()]
+    ) -> Response:
+        return lines(sheet, desk.add(sheet, *seen, after))
 
     @app.post("/api/sheets/{sheet}/rename")
     def rename(
@@ -104,8 +130,7 @@ def review_app(desk: Desk) -> FastAPI:
 def _shown(line: Line) -> dict[str, Any]:
     row = line.row
     return {
-        "key": line.key,
-        "version": line.version,
+        **line.seen._asdict(),
         "file": (row.audio or Path()).name,
         "start": line.place.start,
         "end": line.place.end,

@@ -21,7 +21,8 @@ from auricle.errors import AuricleError
 from auricle.files import write_atomically
 from auricle.store.versions import refuse_newer
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no drafts and no places that are gone."""
 JOURNAL = "journal.jsonl"
 
 Purpose = Literal["queue", "dev", "recording"]
@@ -48,7 +49,11 @@ class Correction(BaseModel):
     """The recording's name when it was corrected."""
     purpose: Purpose
     text: str | None = None
-    """None if only the speaker was changed."""
+    """None if only the speaker or the times were changed."""
+    draft: str | None = None
+    """The text of a place that a person has cut or joined, until they confirm one."""
+    is_gone: bool = False
+    """Whether it has been cut or joined into other places since."""
     speaker: str | None = None
     is_local: bool = False
     """Whether the speaker goes by that name in this recording alone."""
@@ -101,7 +106,8 @@ class Corrections:
     def of(self, recording: str) -> list[Correction]:
         """Those that stand, the oldest first."""
         found = filter(None, map(self.latest, self._places.get(recording, ())))
-        return [correction for _, correction in sorted(found, key=lambda pair: pair[0].time)]
+        in_order = sorted(found, key=lambda pair: pair[0].time)
+        return [correction for _, correction in in_order if not correction.is_gone]
 
     @property
     def recordings(self) -> set[str]:
@@ -111,12 +117,14 @@ class Corrections:
 class Journal(Corrections):
     """The corrections in one folder, which other processes may be adding to."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
+    def __init__(self, folder: Path, others: Iterable[Change] = ()) -> None:
+        """The `others` count too, but are kept elsewhere."""
+        super().__init__(others)
+        self._others = set(self.changes)
         self.folder, self._path = folder, folder / JOURNAL
         self._bytes_read = self._lines_read = 0
         self._last_line = b""
-        self._last_time = 0.0
+        self._last_time = max((change.time for change in self.changes.values()), default=0)
         self.refresh()
 
     def refresh(self) -> None:
@@ -153,7 +161,8 @@ class Journal(Corrections):
         with FileLock(self.folder / ".lock"):
             if not self._path.exists():
                 # It was removed under us if anything has been read, so write that again.
-                write_atomically(self._path, b"".join(map(_line, self.changes.values())))
+                own = (each for id, each in self.changes.items() if id not in self._others)
+                write_atomically(self._path, b"".join(map(_line, own)))
             self.refresh()
             yield
 

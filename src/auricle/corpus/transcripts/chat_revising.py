@@ -12,7 +12,7 @@ from auricle.corpus.text import read_lines
 from auricle.corpus.transcripts import chat_names as names
 from auricle.corpus.transcripts.chat import Tier, declared_speakers, read_chat, read_tiers
 from auricle.corpus.transcripts.chat_codes import OTHER_TIMES, spoken_words
-from auricle.corpus.transcripts.chat_rewording import reworded, same_words
+from auricle.corpus.transcripts.chat_rewording import recut, reworded, same_words
 from auricle.corpus.transcripts.chat_speech import proper_names, speech_tiers
 from auricle.corpus.transcripts.chat_writing import (
     Speaker,
@@ -48,6 +48,11 @@ class _Block:
     def first(self) -> Tier:
         return self.tiers[0][0]
 
+    @property
+    def dependents(self) -> list[str]:
+        """Those that hold whatever the words are."""
+        return [text for tier, text in self.tiers[1:] if tier.name not in WORD_BY_WORD]
+
 
 def participant_names(path: Path) -> dict[str, str]:
     """The name that @Participants gives beside each code, if any."""
@@ -59,6 +64,7 @@ def revise_chat(path: Path, rows: Sequence[Utterance]) -> str:
     tiers, (transcript,) = read_tiers(path), read_chat(path)
     blocks = _blocks(tiers, read_lines(path), transcript.utterances)
     _match(blocks, rows)
+    replaced = [block for block in blocks if block.was and not block.row]
     codes = _codes(blocks, rows, tiers)
     capitalised = proper_names(row.text or "" for row in rows)
     language = next((u.language for u in transcript.utterances), None)
@@ -68,15 +74,20 @@ def revise_chat(path: Path, rows: Sequence[Utterance]) -> str:
         fresh = speech_tiers(row, row.language or language, capitalised)
         main, code = fresh.pop("*"), f"*{codes[speaker_of(row)]}"
         if block is None:
+            sources = [each for each in replaced if each.was and _overlap(each.was, row)]
+            main = recut([each.first.text for each in sources], main)
             texts = [f"{code}:\t{main} {bullet_of(row, None)}".rstrip()]
+            for each in sources:  # The first of its parts gets what depends on a line.
+                texts += each.dependents
+                del each.tiers[1:]
         elif (block.was and block.was.text == row.text) or same_words(block.first.text, main):
             main, texts, fresh = block.first.text, [text for _, text in block.tiers], {}
             if block.first.name.upper() != code:
                 texts[0] = texts[0].replace(block.first.name, code, 1)
         else:
             main = _with_tones(main, block.first.text, row.language or language)
-            main, rest = reworded(block.first.text, main), block.tiers[1:]
-            texts = [f"{code}:\t{main}", *(t for tier, t in rest if tier.name not in WORD_BY_WORD)]
+            main = reworded(block.first.text, main)
+            texts = [f"{code}:\t{main}", *block.dependents]
         if row.source == "model":
             model_texts.append(" ".join(spoken_words(main)))
         return [*texts, *(f"{name}:\t{text}" for name, text in fresh.items())]
@@ -136,13 +147,27 @@ def _match(blocks: Sequence[_Block], rows: Sequence[Utterance]) -> None:
         if block.was:
             waiting[times(block.was)].append(block)
     end = next(block for block in reversed(blocks) if block.first.name == "@end")
+    new = []
     for row in rows:
         if waiting[times(row)]:
             waiting[times(row)].popleft().row = row
         else:
-            start = inf if row.untimed else row.start or 0
-            later = (b for b in blocks if b.was and (b.was.start or 0) > start)
-            next(later, end).new_before.append(row)
+            new.append(row)
+    said = [(block, block.was) for block in blocks if block.was]
+    for row in new:
+        start = inf if row.untimed else row.start or 0
+        at = next((n for n, (_, was) in enumerate(said) if (was.start or 0) > start), len(said))
+        # The parts of a line stay where it was, before any header that follows it.
+        at -= bool(at and not said[at - 1][0].row)
+        (said[at][0] if at < len(said) else end).new_before.append(row)
+
+
+def _overlap(one: Utterance, other: Utterance) -> bool:
+    """Whether most of the shorter lies in the other."""
+    if one.untimed or other.untimed:
+        return False
+    starts, ends = (one.start or 0, other.start or 0), (one.end or 0, other.end or 0)
+    return 2 * (min(ends) - max(starts)) > min(ends[0] - starts[0], ends[1] - starts[1])
 
 
 def _entries(tiers: Sequence[Tier]) -> dict[str, list[str]]:

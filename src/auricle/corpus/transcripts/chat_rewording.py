@@ -86,6 +86,32 @@ def reworded(old: str, fresh: str) -> str:
     return " ".join([*precodes, fresh, *(piece for piece in outer if piece not in precodes)])
 
 
+def recut(olds: Sequence[str], fresh: str) -> str:
+    """The `fresh` tier, with the codes that its words had in tiers that were cut or joined."""
+    given = [m[0] for old in olds for m in _PIECE.finditer(old) if not BULLET.fullmatch(m[0])]
+    precodes = [piece for piece in given[:2] if piece.startswith("[- ")]
+    postcodes = [piece for piece in given if piece.startswith("[+ ")]
+    ending = [piece for piece in given if _TERMINATOR.fullmatch(piece)][-1:]
+    pieces = [
+        piece
+        for at, piece in enumerate(given)
+        if not (piece.startswith(("[- ", "[+ ")) or _TERMINATOR.fullmatch(piece))
+        if not (at and piece[0] == "+")  # A linker can only open a tier.
+    ]
+    atoms = _atoms(pieces)
+    was = [atom.text.casefold() for atom in atoms]
+    blocks = SequenceMatcher(None, was, _said(fresh), autojunk=False).get_matching_blocks()[:-1]
+    if not blocks:
+        return fresh
+    first, stop = blocks[0].a, blocks[-1].a + blocks[-1].size
+    if stop < len(atoms):
+        pieces, ending, postcodes = pieces[: _before_groups(pieces[: atoms[stop].piece])], [], []
+    pieces = pieces[_before_groups(pieces[: atoms[first].piece]) if first else 0 :]
+    if pieces.count("<") != pieces.count(">"):
+        return fresh
+    return reworded(_joined(iter([*precodes, *pieces, *(ending or "."), *postcodes])), fresh)
+
+
 def _said(tier: str) -> list[str]:
     return [atom.casefold() for word in spoken_words(tier) for atom in split_text(word)]
 

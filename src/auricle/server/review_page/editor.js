@@ -30,7 +30,7 @@ export class Editor {
   async show(line, text, path) {
     const times = line.untimed ? "no times" : `${clock(line.start)} to ${clock(line.end)}`;
     byId("where").textContent = `${line.file} · ${times}`;
-    byId("state").textContent = line.checked ? "Checked" : line.text ? "The model's text" : "No text";
+    byId("state").textContent = line.checked ? "Checked" : "Not checked";
     byId("state").classList.toggle("checked", line.checked);
     this.text.lang = byId("words").lang = line.language ?? "";
     if (this.text.value !== text) this.text.value = text;

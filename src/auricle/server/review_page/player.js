@@ -19,14 +19,17 @@ export class Player {
     this.#audio.hidden = true;
     canvas.after(this.#audio);
     for (const name of ["play", "pause"]) this.#audio.addEventListener(name, () => this.#tick());
-    canvas.addEventListener("click", (event) => {
-      this.play((event.offsetX / canvas.clientWidth) * this.seconds);
-    });
+    canvas.addEventListener("click", (event) => event.shiftKey || this.play(this.timeOf(event)));
     new ResizeObserver(() => this.#measure()).observe(canvas);
   }
 
   get seconds() {
     return this.#wav ? (this.#wav.byteLength - HEADER_BYTES) / 2 / RATE : 0;
+  }
+
+  // Where a click on the waveform was, in seconds into the clip.
+  timeOf(event) {
+    return (event.offsetX / this.canvas.clientWidth) * this.seconds;
   }
 
   get isPlaying() {

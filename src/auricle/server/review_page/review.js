@@ -23,6 +23,8 @@ let waiting = 0;
 const purpose = () => desk.sheets[sheet].purpose;
 const clipOf = (line) => `sheets/${sheet}/clips/${line.key}`;
 const indexOf = (key) => lines.findIndex((line) => line.key === key);
+const textOf = (line) => typed.get(line.key) ?? line.text;
+const seen = ({ key, version }) => [key, version];
 
 function notify(message, isError = false) {
   Object.assign(byId("notice"), { textContent: message, hidden: !message });
@@ -70,7 +72,7 @@ async function openSheet(number, key) {
   byId("sheets").selectedIndex = sheet ?? number;
   const found = await ask(`sheets/${number}`);
   byId("sheets").selectedIndex = sheet = number;
-  byId("saving").hidden = byId("speakers").hidden = purpose() !== "recording";
+  for (const id of ["saving", "cutting", "speakers"]) byId(id).hidden = purpose() !== "recording";
   byId("advice").textContent = ADVICE[purpose()];
   byId("editor").hidden = false;
   showLines(found.lines, key);
@@ -124,20 +126,26 @@ function select(index) {
   });
   byId("voices").replaceChildren(...voices);
   byId("speaker").value = "";
-  editor.show(line, typed.get(line.key) ?? line.text, clipOf(line));
+  editor.show(line, textOf(line), clipOf(line));
   editor.text.focus();
   for (const coming of lines.slice(at + 1, at + 4)) editor.fetch(clipOf(coming));
 }
 
-function remember(change, key) {
-  undoable.push({ change, sheet, key });
+// `drafts` pairs keys with what was typed there before the change, which undoing brings back.
+function remember(change, key, drafts = []) {
+  undoable.push({ change, sheet, key, drafts });
   byId("undo").disabled = false;
 }
 
-async function correct(key, changes) {
-  const { version } = lines[indexOf(key)];
-  const answer = await ask(`sheets/${sheet}/correct`, { key, version, ...changes });
-  remember(answer.change, key);
+// The line as it is once the actions that were waiting are done.
+function current(key) {
+  if (indexOf(key) < 0) throw new Error("The list changed before that could be done. Do it again.");
+  return lines[indexOf(key)];
+}
+
+async function correct(key, changes, drafts) {
+  const answer = await ask(`sheets/${sheet}/correct`, { line: seen(current(key)), ...changes });
+  remember(answer.change, key, drafts);
   if (typed.get(key) === changes.text) typed.delete(key);
   const [index, [line]] = [indexOf(key), answer.lines];
   if (purpose() === "recording") for (const other of lines) other.speakers = line.speakers;
@@ -149,9 +157,10 @@ async function correct(key, changes) {
 
 function submit(text = editor.text.value) {
   const [{ key }, speaker] = [lines[at], byId("speaker").value.trim() || null];
+  const drafts = text === editor.text.value ? [] : [[key, typed.get(key)]];
   if (text !== lines[at].text) typed.set(key, text);
   perform(async () => {
-    const index = await correct(key, { text, speaker });
+    const index = await correct(key, { text, speaker }, drafts);
     const isOpen = (line) => !line.checked;
     const isNext = (line, n) => n > index && (purpose() === "recording" || isOpen(line));
     const later = lines.findIndex(isNext);
@@ -198,6 +207,32 @@ function changeSpeakers(name, body) {
   });
 }
 
+// Asks for new lines in place of the `old` ones, or beside them, and opens the first.
+function recut(name, old, body) {
+  if (purpose() !== "recording") return false;
+  perform(async () => {
+    const known = new Set(lines.map(({ key }) => key));
+    const asked = { seen: old.map(({ key }) => seen(current(key))), ...body };
+    const answer = await ask(`sheets/${sheet}/${name}`, asked);
+    const made = answer.lines.filter(({ key }) => !known.has(key));
+    const gone = old.filter((line) => !answer.lines.some(({ key }) => key === line.key));
+    remember(answer.change, old[0].key, [...gone, ...made].map(({ key }) => [key, typed.get(key)]));
+    for (const { key } of gone) typed.delete(key);
+    showLines(answer.lines, made[0].key);
+    return "Times saved";
+  });
+}
+
+function cut(time = null) {
+  const { value, selectionStart: cursor } = editor.text;
+  return recut("cut", [lines[at]], { texts: [value.slice(0, cursor), value.slice(cursor)], time });
+}
+
+function join() {
+  const pair = lines.slice(at, at + 2);
+  return pair.length === 2 && recut("join", pair, { texts: pair.map(textOf) });
+}
+
 function unintelligible() {
   const { text } = editor;
   if (text.selectionStart === text.selectionEnd) return submit(UNINTELLIGIBLE);
@@ -218,6 +253,10 @@ function undo() {
       throw error;
     } finally {
       byId("undo").disabled = !undoable.length;
+    }
+    for (const [key, text] of last.drafts) {
+      if (text === undefined) typed.delete(key);
+      else typed.set(key, text);
     }
     await openSheet(last.sheet, last.key);
     return "Undone";
@@ -258,6 +297,10 @@ const buttons = {
   doubtful: ["Alt+J", () => editor.nextDoubtful()],
   word: ["Alt+W", () => editor.playWordAtCursor()],
   unintelligible: ["Alt+X", unintelligible],
+  cut: ["Alt+C", () => cut()],
+  join: ["Alt+N", join],
+  "add-before": ["Alt+B", () => recut("add", [lines[at]], { after: false })],
+  "add-after": ["Alt+A", () => recut("add", [lines[at]], { after: true })],
   undo: ["Alt+Z", undo],
   previous: ["Alt+ArrowUp", () => select(at - 1)],
   next: ["Alt+ArrowDown", () => select(at + 1)],
@@ -284,7 +327,12 @@ function listen() {
     },
   });
   byId("sheets").onchange = ({ target }) => turnTo(target.selectedIndex);
-  byId("wave").addEventListener("click", () => editor.text.focus());
+  // The cursor must stay where it is, since it may say where the text is to be cut.
+  byId("wave").onmousedown = (event) => event.preventDefault();
+  byId("wave").onclick = (event) => {
+    if (event.shiftKey) cut(lines[at].start + editor.player.timeOf(event));
+    editor.text.focus();
+  };
   editor.text.oninput = () => {
     const { key, text } = lines[at];
     if (editor.text.value === text) typed.delete(key);
