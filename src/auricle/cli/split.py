@@ -21,7 +21,7 @@ def split(
     recordings: Recordings = None,
 ) -> None:
     """Write train, dev and test manifests, with no participant in two of them."""
-    from auricle.corpus.split import split
+    from auricle.reviewing.corrected import split
 
     result = split(
         corpus, out=out, stratify=stratify, seed=seed, exclude=exclude or (), recordings=recordings

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from auricle.adaptation.intake import Intake, take_in
 from auricle.adaptation.request import identify_recordings, identify_speech, identify_utterance
+from auricle.adaptation.reviewed import as_reference, with_corrections
 from auricle.adaptation.sides import Sides, divide, refuse_shared_speakers, tied_to
 from auricle.corpus.notices import some
 from auricle.corpus.speaker_hint import SpeakerHint
@@ -31,6 +32,8 @@ class Speech:
     def read(cls, corpora: Corpora) -> "Speech":
         sources = corpora.tests
         intake = take_in([corpora.train], [*sources.values()], corpora.exclude, corpora.recordings)
+        references = list(map(as_reference, intake.tests))
+        intake = replace(intake, corpus=with_corrections(intake.corpus), tests=references)
         tests = {}
         for name, corpus in zip(sources, intake.tests, strict=True):
             tests[name] = [u for u in corpus if u.label and not u.untimed]
