@@ -35,6 +35,7 @@ def is_filler(word: str) -> bool:
     return _FILLER.fullmatch(plain_word(word)) is not None
 
 
+@lru_cache(maxsize=1 << 16)
 def is_fragment(word: str) -> bool:
     """Whether this is a word that was broken off, which ends in a hyphen."""
     return _FRAGMENT.search(word) is not None
@@ -54,7 +55,8 @@ def repetitions(words: Sequence[str]) -> list[range]:
     said = [plain_word(words[place]) for place in places]
     found, at = [], 0
     while at < len(said):
-        for length in range(1, LONGEST_REPEATED_PHRASE + 1):
+        comes_again = said[at] in said[at + 1 : at + 1 + LONGEST_REPEATED_PHRASE]
+        for length in range(1, LONGEST_REPEATED_PHRASE + 1) if comes_again else ():
             is_repeated = said[at : at + length] == said[at + length : at + 2 * length]
             if is_repeated and not (length == 1 and _is_reduplicated(words, places, at)):
                 found.append(range(places[at], places[at + length - 1] + 1))

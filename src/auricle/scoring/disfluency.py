@@ -33,6 +33,8 @@ class Recall:
 def spoken_words(text: str) -> list[str]:
     """The words that a person would count: `well-known` is one, and so is 媽媽."""
     words = chinese_words(_BREAK.sub("，", close_up(without_events(text))))
+    if not any(map(is_filler, words)):
+        return words
     spelt = ["".join(pieces(word)) for word in words]
     found: list[str] = []
     for word, two in zip(words, pairwise(["", *spelt]), strict=True):

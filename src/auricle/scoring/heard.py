@@ -1,15 +1,14 @@
 """A hypothesis as pieces, each with its row and what is known of its time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from auricle.corpus.utterance import Utterance, Word
 from auricle.scoring.normalise import Readings, readings, word_of_each_piece
 from auricle.scoring.pairing import span
 
 
-@dataclass(frozen=True, slots=True)
-class Heard:
+class Heard(NamedTuple):
     """A word, character or numeral of a hypothesis."""
 
     ways: Readings

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate, chain, count, islice
 
 import numpy as np
@@ -106,7 +106,7 @@ def _owners(
             yield piece, own[0]
         else:
             for unit, owner in zip(reading, own, strict=True):
-                yield replace(piece, ways=((unit,),)), owner
+                yield piece._replace(ways=((unit,),)), owner
 
 
 def _align(

@@ -30,6 +30,7 @@ _IGNORED = "ignore_time_segment_in_scoring"
 _NOT_IN_CTM = "[^A-Za-z0-9_-]"
 _TOKEN = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 _IN_A_WORD = re.compile(r"(?<=\w)['.](?=\w)|(?<=\d)[,:](?=\d)|(?<=\w)[-%]|(?<=\w)&(?=\w)")
+_MARKUP = re.compile("[({@%]")
 _RTTM_TYPES = re.compile(
     "SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P"
 )
@@ -170,7 +171,10 @@ def _speaker(field: str) -> str | None:
 
 def _said(words: Iterable[str]) -> str:
     """Optional words count as said, and so does the first of each set of alternatives."""
-    text = re.sub(r"\(\( ?\)\)", UNINTELLIGIBLE, without_silences(" ".join(words)))
+    text = without_silences(" ".join(words))
+    if not _MARKUP.search(text):
+        return join_words(text.split())
+    text = re.sub(r"\(\( ?\)\)", UNINTELLIGIBLE, text)
     text, count = re.sub(r"\(\(([^()]*)\)\)", r"\1", text), 1
     while count:
         text, count = re.subn(r"\{([^{}/]*)/[^{}]*\}", r" \1 ", text)

@@ -64,7 +64,10 @@ def respelt(words: Sequence[Word], text: str) -> tuple[Word, ...] | None:
 
 def join_words(words: Iterable[str]) -> str:
     """With spaces, except within Chinese."""
-    pairs = pairwise(["", *filter(None, words)])
+    words = [*filter(None, words)]
+    if (spaced := " ".join(words)).isascii():
+        return spaced
+    pairs = pairwise(["", *words])
     return "".join(b if not a or _UNSPACED.match(a[-1] + b[0]) else f" {b}" for a, b in pairs)
 
 
