@@ -19,8 +19,6 @@ from auricle.corpus.audio import read_audio
 from auricle.corpus.gaps import by_recording
 from auricle.scoring.align import Errors, count_errors
 
-AS_AURICLE = {"without_timestamps": True, "length_penalty": 0, "temperature": 0}
-
 
 def in_faster_whisper(folder, compute_type="float32", **settings):
     model = WhisperModel(
@@ -31,17 +29,16 @@ def in_faster_whisper(folder, compute_type="float32", **settings):
     )
 
 
-def in_transformers(folder, **settings):
+def in_transformers(folder):
     recognise = pipeline("automatic-speech-recognition", str(folder), device="cpu")
-    return lambda samples: recognise(samples, **settings)["text"]
+    return lambda samples: recognise(samples)["text"]
 
 
 SYSTEMS = {
     "faster-whisper": ("ctranslate2", in_faster_whisper, {}),
     "faster-whisper-int8": ("ctranslate2", in_faster_whisper, {"compute_type": "int8"}),
-    "faster-whisper-clips": ("ctranslate2", in_faster_whisper, AS_AURICLE),
+    "faster-whisper-clips": ("ctranslate2", in_faster_whisper, {"without_timestamps": True}),
     "transformers": ("transformers", in_transformers, {}),
-    "transformers-clips": ("transformers", in_transformers, {"length_penalty": 0.0}),
 }
 
 

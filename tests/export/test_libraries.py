@@ -5,6 +5,7 @@ import re
 import pytest
 import torch
 from faster_whisper import WhisperModel
+from faster_whisper.audio import pad_or_trim
 from peft import AutoPeftModel
 from transformers import WhisperForConditionalGeneration, pipeline
 
@@ -64,6 +65,15 @@ def test_faster_whisper_needs_no_options_and_gives_word_times(exported, sentence
     assert found.all_language_probs == [("en", 1)]
     assert [words(word.word) for word in timed] == TEXT.split()
     assert timed[-1].start == pytest.approx(len(sentences[TEXT]) / SAMPLE_RATE, abs=1)
+
+
+def test_faster_whisper_spends_its_beam_on_texts_and_not_on_times(exported, sentences):
+    model = WhisperModel(str(exported("ctranslate2")), compute_type="int8", cpu_threads=1)
+    heard = model.encode(pad_or_trim(model.feature_extractor(sentences[TEXT])))
+    prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>"]
+    [beam] = model.model.generate(heard, [prompt], beam_size=5, num_hypotheses=5)
+    times = re.findall(r"<\|([\d.]+)\|>", "".join(map("".join, beam.sequences)))
+    assert {float(time) % 1 for time in times} == {0}
 
 
 def test_segments_have_times_in_transformers(exported, sentences):
