@@ -13,6 +13,7 @@ import torch
 from auricle import AuricleError, Recogniser, Utterance, delete_profile, list_profiles
 from auricle.confidence.estimator import Estimator
 from auricle.server.serve import serve
+from auricle.server.settings import read_tokens
 from auricle.speakers.summary import SummaryDesign
 from auricle.training.adapter import Adapter
 
@@ -148,6 +149,7 @@ def test_callers_start_from_the_profile_that_transcribe_made_and_leave_it_alone(
         ({"tokens": "short"}, "16 ASCII"),
         ({"token_file": "missing"}, "cannot be read"),
         ({"token_file": os.devnull}, "no token"),
+        ({"max_upload_mb": float("inf")}, "finite"),
         ({"adapt": "batch"}, "none or online"),
         ({"adapt": "online"}, "adapt --online"),
         ({"language": "klingon"}, "no language"),
@@ -156,6 +158,12 @@ def test_callers_start_from_the_profile_that_transcribe_made_and_leave_it_alone(
 def test_mistakes_stop_it_from_starting(stock, options, message):
     with pytest.raises(AuricleError, match=message):
         serve(stock, port=0, **options)
+
+
+def test_a_token_in_a_file_may_hold_the_sign_for_a_comment(write, monkeypatch):
+    monkeypatch.delenv("AURICLE_TOKEN", raising=False)
+    file = write("tokens.txt", "# The clinic\n0123456789abcdef#ghi  # Room 2\n")
+    assert read_tokens((), file) == {"0123456789abcdef#ghi"}
 
 
 def test_the_command_takes_tokens_detects_the_language_and_logs_no_secret(

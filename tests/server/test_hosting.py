@@ -102,6 +102,10 @@ def test_foreign_hosts_and_origins_are_refused_even_where_no_token_is_needed(web
     assert "default-src 'self'" in response.headers["content-security-policy"]
 
 
+def test_a_refused_host_is_told_how_to_be_allowed(web):
+    assert "--allow-host" in web.get("/open", headers={"Host": "other.example"}).text
+
+
 def test_websockets_are_guarded_too(web):
     with pytest.raises(InvalidStatus, match="401"):
         greeting(web, "/socket")

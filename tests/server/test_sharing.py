@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx2 as httpx
+import numpy as np
 import pytest
 from rapidfuzz.fuzz import ratio
 from websockets.exceptions import InvalidStatus
@@ -16,6 +17,7 @@ from websockets.exceptions import InvalidStatus
 from auricle.corpus.verbatim import letters
 from auricle.recognition.live import Listener
 from auricle.server.engine import Engine
+from auricle.server.upload_audio import Upload
 
 TEXT = "please call me back"
 
@@ -90,6 +92,27 @@ def test_live_speech_and_short_uploads_pass_a_long_upload(served, gate, sentence
     live, first, *rest = gate.batches
     assert (live, first[:2]) == (["live", "live"], ["long", "short"])
     assert rest
+
+
+def test_a_short_upload_is_read_while_long_ones_are(served, monkeypatch):
+    arrived, finished = [], threading.Event()
+    stated_seconds, lots = Upload.stated_seconds, Upload.lots
+
+    def slow_if_long(upload):
+        if stated_seconds(upload) > 1:
+            finished.wait()
+        yield from lots(upload)
+
+    monkeypatch.setattr("auricle.server.uploads.LONG_SECONDS", 1)
+    monkeypatch.setattr(Upload, "lots", lambda u: arrived.append(u) or slow_if_long(u))
+    with ThreadPoolExecutor(6) as pool:
+        try:
+            long = [pool.submit(served.upload, np.zeros(20_000)) for _ in range(6)]
+            until(lambda: len(arrived) == 6)
+            assert served.upload(np.zeros(800)).status_code == 200
+        finally:
+            finished.set()
+    assert {answer.result().status_code for answer in long} == {200}
 
 
 def test_a_failure_in_a_batch_harms_no_other_and_logs_no_text(served, gate, sentences, caplog):

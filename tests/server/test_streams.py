@@ -1,19 +1,38 @@
 """Live speech: cutting it, the WebSocket, and the microphone page."""
 
 import json
+import re
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from rapidfuzz.fuzz import ratio
 from scipy.signal import resample_poly
+from websockets.asyncio import client
 from websockets.exceptions import InvalidStatus
 
 from auricle.corpus.verbatim import letters
 from auricle.server.endpointing import Endpointer
 
 FIRST, SECOND = "please call me back", "the bus was late again this morning"
+UNPLUG_WHILE_CONNECTING = """() => {
+  const devices = navigator.mediaDevices, open = devices.getUserMedia.bind(devices);
+  let track;
+  devices.getUserMedia = async asked => {
+    const microphone = await open(asked);
+    [track] = microphone.getTracks();
+    return microphone;
+  };
+  window.WebSocket = class extends WebSocket {
+    constructor(url) {
+      super(url);
+      queueMicrotask(() => { track.stop(); track.onended(); });
+    }
+  };
+}"""
 
 
 def cut(samples, places=()):
@@ -93,6 +112,17 @@ def test_a_bad_message_or_a_silent_client_ends_the_stream(served, sentences, pcm
         assert json.loads(socket.recv())["error"]["code"] == "timeout"
 
 
+def test_the_manuals_example_outlasts_a_late_pong(served, sentences, wav, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "serving.md").read_text()
+    _, code = re.findall(r"```python\n(.*?)```", manual, re.S)
+    code = code.replace("://127.0.0.1:8000", served.url[4:])
+    impatient = partial(client.connect, ping_interval=0, ping_timeout=0, proxy=None)
+    monkeypatch.setattr(client, "connect", impatient)
+    monkeypatch.chdir(wav("visit.wav", 0.9 * sentences[FIRST]).parent)
+    exec(code.replace("?rate", f"?token={served.token}&rate"), {})
+    assert "call me back" in capsys.readouterr().out
+
+
 def test_the_page_captions_a_microphone_and_shows_html_as_text(
     served, chromium, sentences, spaced, wav, monkeypatch
 ):
@@ -126,5 +156,10 @@ def test_the_page_captions_a_microphone_and_shows_html_as_text(
         assert not page.locator("img").count()
         assert page.get_by_role("alert").is_hidden()
         assert served.token not in page.url
+
+        page.evaluate(UNPLUG_WHILE_CONNECTING)
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_role("alert")).to_contain_text("disconnected", timeout=300_000)
+        expect(page.get_by_role("status")).to_have_text("The microphone is off", timeout=300_000)
     assert not faults
     assert all(url.startswith(served.url) for url in requests)

@@ -110,6 +110,8 @@ def test_models_health_and_unknown_routes(served):
     assert stranger.request("GET", "/health").json() == {"status": "ok"}
     for path in ("/docs", "/openapi.json", "/page/%2e%2e/app.py", "/page/..%2fapp.py"):
         assert served.request("GET", path).json()["error"]["code"] == "unknown_url"
+    with pytest.raises(openai.NotFoundError, match=r"GET /models\. .* /v1/audio/transcriptions"):
+        client.with_options(base_url=served.url).models.list()
 
 
 def test_bodies_that_are_no_form_or_have_no_stated_length_are_refused(served):

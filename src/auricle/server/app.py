@@ -20,7 +20,7 @@ from auricle.server.streams import Streams
 from auricle.server.uploads import Uploads
 
 PAGE = Path(__file__).with_name("live_page")
-HEALTH = "/health"
+HEALTH, UPLOADS, STREAMS = "/health", "/v1/audio/transcriptions", "/v1/audio/stream"
 
 
 def make_app(name: str, engine: Engine, uploads: Uploads, streams: Streams) -> FastAPI:
@@ -34,8 +34,8 @@ def make_app(name: str, engine: Engine, uploads: Uploads, streams: Streams) -> F
         working.cancel()
 
     app = private_app(lifespan=lifespan, redirect_slashes=False)
-    app.add_api_route("/v1/audio/transcriptions", uploads.post, methods=["POST"])
-    app.add_api_websocket_route("/v1/audio/stream", streams.connect)
+    app.add_api_route(UPLOADS, uploads.post, methods=["POST"])
+    app.add_api_websocket_route(STREAMS, streams.connect)
     app.mount("/page", StaticFiles(directory=PAGE))
     model = {
         "id": name,
@@ -70,7 +70,11 @@ def make_app(name: str, engine: Engine, uploads: Uploads, streams: Streams) -> F
         return refusal.response()
 
     @app.exception_handler(HTTPException)
-    async def no_route(_: Request, error: HTTPException) -> Response:
-        return Refusal(error.status_code, "unknown_url", f"{error.detail}.").response()
+    async def no_route(request: Request, error: HTTPException) -> Response:
+        message = (
+            f"{error.detail}: {request.method} {request.url.path}. "
+            f"Recordings are posted to {UPLOADS}, and {STREAMS} is a WebSocket."
+        )
+        return Refusal(error.status_code, "unknown_url", message).response()
 
     return app

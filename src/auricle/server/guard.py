@@ -115,7 +115,8 @@ def _check_host(request: HTTPConnection, own: Collection[str]) -> None:
     name = found and (found[1] or found[2])
     reached_at = (request.scope.get("server") or [None])[0]
     if not name or not (is_loopback(name) or name in own or name == reached_at):
-        raise Refusal(403, "foreign_host", "The Host header does not name this server.")
+        message = "The Host header does not name this server. `serve --allow-host` adds a name."
+        raise Refusal(403, "foreign_host", message)
 
 
 def _check_origin(request: HTTPConnection) -> None:

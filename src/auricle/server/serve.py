@@ -1,5 +1,6 @@
 """Serving a model to OpenAI's clients, to live streams and to the microphone page."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -58,8 +59,8 @@ def serve(
         raise AuricleError("A server's adapt must be none or online.")
     if not 1 <= live_beam <= WIDEST_BEAM:
         raise AuricleError(f"The live beam must be from 1 to {WIDEST_BEAM}.")
-    if max_upload_mb <= 0 or max_streams <= 0:
-        raise AuricleError("The limits on uploads and streams must be above zero.")
+    if not 0 < max_upload_mb < math.inf or max_streams <= 0:
+        raise AuricleError("The limits on uploads and streams must be finite, and above zero.")
     listen(host, port, accepted).close()  # Mistakes are named before the wait for the model.
 
     from auricle.recognition.recogniser import Recogniser

@@ -1,6 +1,7 @@
 """The defaults that the command line shows in its help, and the tokens that a server accepts."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ DEFAULT_STREAMS = 16
 DEFAULT_LIVE_BEAM = 1
 TOKEN_VARIABLE = "AURICLE_TOKEN"
 SHORTEST_TOKEN = 16
+_COMMENT = re.compile(r"(^|\s)#.*")
 
 
 def read_tokens(given: str | Iterable[str], file: str | os.PathLike[str] | None) -> set[str]:
@@ -21,7 +23,7 @@ def read_tokens(given: str | Iterable[str], file: str | os.PathLike[str] | None)
     tokens.update(os.environ.get(TOKEN_VARIABLE, "").split())
     if file is not None:
         try:
-            lines = [line.partition("#")[0].strip() for line in read_lines(Path(file))]
+            lines = [_COMMENT.sub("", line).strip() for line in read_lines(Path(file))]
         except UnreadableError as error:
             raise AuricleError(f"The file of tokens cannot be used. {error}") from error
         if not any(lines):

@@ -39,9 +39,19 @@ class Upload:
         """Stop any reading, and free the recording now: an error's traceback would keep it."""
         self._content = b""
 
+    def stated_seconds(self) -> float:
+        """By its header, or 0. One that is plainly too long is refused before it is decoded."""
+        with self._open() as container:
+            seconds = (container.duration or 0) / av.time_base
+            if seconds > LONGEST_HOURS * 3600:
+                # An MP3 file's header is only an estimate, so its packets are counted.
+                stream = container.streams.audio[0]
+                ticks = sum(packet.duration or 0 for packet in container.demux(stream))
+                _check_length(float(ticks * (stream.time_base or 0)))
+        return seconds
+
     def lots(self) -> Iterator[list[Piece]]:
         """Its pieces, cut as `transcribe --speakers 1` cuts them, some at a time."""
-        self._refuse_if_plainly_long()
         scanned = scan(self._blocks())
         self.seconds = len(scanned.speech) / FRAMES_PER_SECOND
         blocks, held, at = self._blocks(), np.zeros(0, np.float32), 0
@@ -78,14 +88,6 @@ class Upload:
             raise Refusal(400, "invalid_audio", f"{error}.", "file") from None
         finally:
             file.close()
-
-    def _refuse_if_plainly_long(self) -> None:
-        """An MP3 file's header is only an estimate, so its packets are counted."""
-        with self._open() as container:
-            if (container.duration or 0) > LONGEST_HOURS * 3600 * av.time_base:
-                stream = container.streams.audio[0]
-                ticks = sum(packet.duration or 0 for packet in container.demux(stream))
-                _check_length(float(ticks * (stream.time_base or 0)))
 
     def _blocks(self) -> Iterator[Samples]:
         count = 0

@@ -25,6 +25,7 @@ from auricle.server.upload_audio import Upload
 
 MOST_UPLOADS, MOST_LARGE_UPLOADS = 32, 4
 FIELDS_BYTES = 2**16
+LONG_SECONDS = 120
 STALLED_SECONDS, SLOWEST_SECONDS = 30, 900
 
 
@@ -32,8 +33,9 @@ class Uploads:
     def __init__(self, engine: Engine, largest_bytes: int, is_shared: bool) -> None:
         self._engine, self._largest = engine, largest_bytes
         self._capacity = Capacity("uploads", MOST_UPLOADS, is_shared)
-        # One more than there can be large uploads, so that a small one need not wait for them.
-        self._readers = ThreadPoolExecutor(MOST_LARGE_UPLOADS + 1, "auricle-upload")
+        # Finding the speech in a long recording takes a while, and a short one must not wait.
+        self._readers = ThreadPoolExecutor(MOST_LARGE_UPLOADS, "auricle-upload")
+        self._long_readers = ThreadPoolExecutor(2, "auricle-long-upload")
 
     async def post(self, request: Request) -> Response:
         caller, most = request.scope[CALLER], self._largest + FIELDS_BYTES
@@ -101,8 +103,10 @@ class Uploads:
         engine, loop = self._engine, asyncio.get_running_loop()
         heard: list[Heard] = []
         with engine.open(caller, asked.speaker, asked.language, is_live=False) as source:
+            seconds = await loop.run_in_executor(self._readers, upload.stated_seconds)
+            readers = self._long_readers if seconds > LONG_SECONDS else self._readers
             lots = upload.lots()
-            while lot := await loop.run_in_executor(self._readers, next, lots, None):
+            while lot := await loop.run_in_executor(readers, next, lots, None):
                 for result in engine.submit(source, lot):
                     heard += await engine.heard(result)
 

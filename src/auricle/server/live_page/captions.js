@@ -78,7 +78,9 @@ function connect(context, microphone, worklet, release) {
     show("ending");
     socket.send(JSON.stringify({ type: "end" }));
   };
-  microphone.getTracks()[0].onended = () => {
+  const [track] = microphone.getTracks();
+  const stopIfUnplugged = track.onended = () => {
+    if (track.readyState !== "ended" || document.body.className !== "listening") return;
     complain("The microphone was disconnected.");
     stop();
   };
@@ -97,6 +99,7 @@ function connect(context, microphone, worklet, release) {
     if (message.type === "ready") {
       [began, problem] = [Date.now(), "The connection to the server was lost."];
       show("listening");
+      stopIfUnplugged();
     }
     if (message.type === "utterance") addCaption(message, began);
     if (message.type === "error") problem = message.error.message;
