@@ -39,37 +39,43 @@ def read_spans(
 
     Spans are sorted by start and may overlap. One that runs over the end is cut there.
     """
-    held: deque[tuple[int, Samples]] = deque()  # Blocks, each with its first sample's index.
-    decoded = previous = 0
     # Seeking is exact in few compressed formats, so the file is always decoded from its start.
     with closing(stream_audio(path, channel)) as blocks:
-        for start, end in spans:
-            first = round((start or 0) * SAMPLE_RATE)
-            last = None if end is None else round(end * SAMPLE_RATE)
-            if first < 0 or (last is not None and last < first):
-                raise AuricleError(f"{path}: {start} s to {end} s is not a span of time")
-            if first < previous:
-                raise ValueError("spans must be sorted by start")
-            previous = first
+        yield from cut_spans(blocks, spans, path)
 
-            while held and held[0][0] + len(held[0][1]) <= first:
-                held.popleft()
-            while last is None or decoded < max(last, first + 1):
-                if (block := next(blocks, None)) is None:
-                    break
-                if decoded + len(block) > first:
-                    held.append((decoded, block))
-                decoded += len(block)
-            if not held:
-                raise AuricleError(
-                    f"{path}: {start:g} s is past the end, at {decoded / SAMPLE_RATE:.2f} s"
-                )
-            yield np.concatenate(
-                [
-                    block[max(first - at, 0) : None if last is None else max(last - at, 0)]
-                    for at, block in held
-                ]
+
+def cut_spans(
+    blocks: Iterator[Samples], spans: Sequence[tuple[float | None, float | None]], name: str | Path
+) -> Iterator[Samples]:
+    held: deque[tuple[int, Samples]] = deque()  # Blocks, each with its first sample's index.
+    decoded = previous = 0
+    for start, end in spans:
+        first = round((start or 0) * SAMPLE_RATE)
+        last = None if end is None else round(end * SAMPLE_RATE)
+        if first < 0 or (last is not None and last < first):
+            raise AuricleError(f"{name}: {start} s to {end} s is not a span of time")
+        if first < previous:
+            raise ValueError("spans must be sorted by start")
+        previous = first
+
+        while held and held[0][0] + len(held[0][1]) <= first:
+            held.popleft()
+        while last is None or decoded < max(last, first + 1):
+            if (block := next(blocks, None)) is None:
+                break
+            if decoded + len(block) > first:
+                held.append((decoded, block))
+            decoded += len(block)
+        if not held:
+            raise AuricleError(
+                f"{name}: {start:g} s is past the end, at {decoded / SAMPLE_RATE:.2f} s"
             )
+        yield np.concatenate(
+            [
+                block[max(first - at, 0) : None if last is None else max(last - at, 0)]
+                for at, block in held
+            ]
+        )
 
 
 def stream_audio(path: str | Path, channel: int | None = None) -> Generator[Samples, None, None]:

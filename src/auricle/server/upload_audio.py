@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import av
-import numpy as np
 from av.container import InputContainer
 
-from auricle.corpus.audio import Samples, decode_frames, to_blocks
+from auricle.corpus.audio import Samples, cut_spans, decode_frames, to_blocks
 from auricle.errors import AuricleError
 from auricle.recognition.cutting import cut_at_pauses
 from auricle.recognition.speech import scan
@@ -54,15 +53,11 @@ class Upload:
         """Its pieces, cut as `transcribe --speakers 1` cuts them, some at a time."""
         scanned = scan(self._blocks())
         self.seconds = len(scanned.speech) / FRAMES_PER_SECOND
-        blocks, held, at = self._blocks(), np.zeros(0, np.float32), 0
+        spans = [(a / FRAMES_PER_SECOND, b / FRAMES_PER_SECOND) for a, b in cut_at_pauses(scanned)]
+        sounds = cut_spans(self._blocks(), spans, "The file")
         lot: list[Piece] = []
-        for first, stop in cut_at_pauses(scanned):
-            while at + len(held) < stop * HOP:
-                passed = min(first * HOP - at, len(held))
-                held, at = np.concatenate([held[passed:], next(blocks)]), at + passed
-            piece = Piece(
-                first / FRAMES_PER_SECOND, held[first * HOP - at : stop * HOP - at].copy()
-            )
+        for (start, _), samples in zip(spans, sounds, strict=True):
+            piece = Piece(start, samples)
             if piece.seconds + sum(each.seconds for each in lot) > LOT_SECONDS:
                 yield lot
                 lot = []

@@ -65,7 +65,7 @@ class Vocabulary:
         """
         if language not in self.codes:
             known = ", ".join(sorted(self.codes))
-            raise AuricleError(f"{self._model} has no language {language!r}. It has: {known}.")
+            raise AuricleError(f"The model has no language {language!r}. It has: {known}.")
         no_timestamps = self._special("notimestamps")
         previous = [self.blank] * slots + self.encode(WRITTEN_CANTONESE * (language == "yue"))
         before = [self._special("startofprev"), *previous] if previous else []
