@@ -29,13 +29,14 @@ from auricle.training.settings import OnlineTraining, Training
 from auricle.whisper import model
 from auricle.whisper.tensors import load_note, load_tensor
 
-# In bfloat16, a batch's shape changes more than these comparisons allow for.
+# bfloat16 and int8 magnify rounding by more than these comparisons allow for.
 PROGRAM = """
 import os, torch
 from auricle.cli import main
 from auricle.training import loop
 from auricle.whisper import model
 model.choose_dtype = lambda device: torch.float32
+model.gains_from_packing = lambda device: False
 {}
 main()
 """
@@ -88,6 +89,7 @@ def pair():
     own, other = environments(2)
     with pytest.MonkeyPatch.context() as patch, started(other) as helper:
         patch.setattr(model, "choose_dtype", lambda device: torch.float32)
+        patch.setattr(model, "gains_from_packing", lambda device: False)
         with pytest.MonkeyPatch.context() as joining:
             for name, value in own.items():
                 joining.setenv(name, value)

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack, overload
 
@@ -131,7 +131,7 @@ def adapt(
         if dry_run:
             from auricle.adaptation.dry_run import estimate
 
-            return estimate(job, intake.lengths)
+            return replace(estimate(job, intake.lengths), input_errors=len(error_digests(problems)))
         with locked(run):
             (run / UNFINISHED).touch()
             record = earlier_record(run).model_copy(update={"dev_speakers": sides.dev_speakers})
@@ -144,7 +144,7 @@ def adapt(
             write_record(run, record.model_copy(update={"delivery": delivery}))
             (run / UNFINISHED).unlink()
     elif dry_run:
-        return Estimate()
+        return Estimate(input_errors=len(delivery.input_errors))
     elif (run / UNFINISHED).exists():  # Another request was begun, and is given up for this one.
         with locked(run):
             (run / UNFINISHED).unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of what is left to do, for one process on this machine. All is zero for a finished run."""
+    """Of what is left to do, for one process on this machine. A finished run takes no time."""
 
     seconds: float = 0
     """By the clock, with the machine as busy as it was."""
@@ -17,3 +17,5 @@ class Estimate:
     """The most that the run folder grows by."""
     memory_bytes: int = 0
     gpu_memory_bytes: int = 0
+    input_errors: int = 0
+    """How many faults in the input would cost some speech."""

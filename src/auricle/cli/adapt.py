@@ -75,10 +75,10 @@ def adapt(
         threads=threads,
         dry_run=dry_run,
     )
-    if not isinstance(run, Run):
+    if isinstance(run, Run):
+        _summarise(run)
+    else:
         _show(run, out)
-        return
-    _summarise(run)
     raise typer.Exit(1 if run.input_errors else 0)
 
 

@@ -1,5 +1,6 @@
 """Running a command as one of torchrun's processes."""
 
+import os
 import signal
 import sys
 import traceback
@@ -16,19 +17,20 @@ def launch(command: Callable[[], object]) -> NoReturn:
     link = Link()
     status = assist(link) if link.rank else link.broadcast(_lead(link, command))
     link.close()
-    sys.exit(status)
+    os._exit(status)  # A gloo thread that is tidying up aborts Python's own shutdown.
 
 
-def _lead(link: Link, command: Callable[[], object]) -> object:
+def _lead(link: Link, command: Callable[[], object]) -> int:
     """All is printed here, since torchrun kills the rest once a process exits with an error."""
     try:
         with helped_by(link):
             command()
     except SystemExit as stop:
-        return stop.code
+        return int(stop.code or 0)
     except Exception:
         traceback.print_exc()
         return 1
     finally:
         sys.stdout.flush()
+        sys.stderr.flush()
     return 0

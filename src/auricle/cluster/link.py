@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed
+from torch.distributed.rendezvous import rendezvous
 
 from auricle.errors import AuricleError
 from auricle.progress import log
@@ -30,7 +31,11 @@ class Link:
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
         has_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
         try:
-            distributed.init_process_group("gloo", timeout=SILENCE)
+            store, rank, size = next(rendezvous("env://", timeout=SILENCE))
+            # After a restart, torchrun's store still holds the addresses of the dead processes.
+            attempt = os.getenv("TORCHELASTIC_RESTART_COUNT", "0")
+            store = distributed.PrefixStore(attempt, store)  # type: ignore[attr-defined]
+            distributed.init_process_group("gloo", None, SILENCE, size, rank, store)
             self._work = distributed.new_group(
                 timeout=_FOR_EVER, backend="cpu:gloo,cuda:nccl" if has_gpus else "gloo"
             )
@@ -73,15 +78,18 @@ class Link:
         closing = 0
         while closing < self.size:
             count = torch.tensor(int(self._is_closing.wait(HEARTBEAT_SECONDS)))
+            closing = self.size
             with self._watched():
                 distributed.all_reduce(count)
-            closing = int(count)
+                closing = int(count)
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
         try:
             yield
         except RuntimeError:
+            if self._is_closing.is_set():  # The work is done, and another has already left.
+                return
             # The other thread may be in a call that never returns, and all files survive a kill.
             with self._ending:
                 if os.environ["LOCAL_RANK"] == "0":
