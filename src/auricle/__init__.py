@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from auricle.adaptation.adapt import adapt
     from auricle.adaptation.recipe import Recipe
-    from auricle.corpus.check import check
     from auricle.corpus.read import read_corpus
-    from auricle.corpus.split import split
     from auricle.corpus.utterance import Corpus, Utterance, Word
     from auricle.errors import AuricleError
     from auricle.export.export import export_model
     from auricle.recognition.recogniser import Recogniser
-    from auricle.scoring.measures import measure
-    from auricle.scoring.score import score
+    from auricle.reviewing.corrected import check, measure, score, split
     from auricle.server.review import review
     from auricle.server.serve import serve
+    from auricle.store.inventory import prune
     from auricle.store.profiles import delete_profile, list_profiles
     from auricle.study.run import run_study
 
@@ -29,17 +27,18 @@ _HOMES = {
     "Utterance": "corpus.utterance",
     "Word": "corpus.utterance",
     "adapt": "adaptation.adapt",
-    "check": "corpus.check",
+    "check": "reviewing.corrected",
     "delete_profile": "store.profiles",
     "export_model": "export.export",
     "list_profiles": "store.profiles",
-    "measure": "scoring.measures",
+    "measure": "reviewing.corrected",
+    "prune": "store.inventory",
     "read_corpus": "corpus.read",
     "review": "server.review",
     "run_study": "study.run",
-    "score": "scoring.score",
+    "score": "reviewing.corrected",
     "serve": "server.serve",
-    "split": "corpus.split",
+    "split": "reviewing.corrected",
 }
 
 __all__ = [
@@ -55,6 +54,7 @@ __all__ = [
     "export_model",
     "list_profiles",
     "measure",
+    "prune",
     "read_corpus",
     "review",
     "run_study",
