@@ -79,7 +79,7 @@ def cases(size, folder):
     full = pad(features, FULL_WINDOW)[:, :-1].mT.to(options.device, torch.bfloat16).contiguous()
     theirs.to(options.device)
     for beam in (1, 5):
-        with patch("auricle.whisper.search.cut_loop", lambda *_: None):
+        with patch("auricle.whisper.beams.impossible_repetition", lambda _: 2 * TOKENS):
             decode_ours(model, features[:BATCH], beam)
             ours, _ = timed(decode_ours, model, features, beam)
         decode_peer(theirs, full[:BATCH], beam, BATCH)

@@ -1,5 +1,7 @@
 """How near the encoder and a decoder step come to the machine's matrix and memory rates."""
 
+from functools import partial
+
 import torch
 from common import parser, report, sample, timed
 
@@ -11,7 +13,7 @@ from auricle.whisper.lora import Projection
 from auricle.whisper.model import load_model
 from auricle.whisper.network import is_of_decoder
 from auricle.whisper.packing import in_int8, unpacked
-from auricle.whisper.search import candidates
+from auricle.whisper.search import search
 
 
 def quickest(work, *arguments):
@@ -43,17 +45,15 @@ def cases(options):
         encoder_rate = operations / quickest(network.encode, batch) / 1e9
 
         heard, prompt = network.encode(batch[:1]), torch.tensor([model.vocabulary.prompt("en")])
-        past = network.decode(prompt, heard).past
-
-        def step(network=network, heard=heard, past=past, token=prompt[:, -1:]):
-            candidates(network, network.decode(token, heard, past).hidden[:, 0], torch.zeros(()))
+        greedy = partial(search, network, model.vocabulary, heard, prompt, [len(batch[0]) / 100])
+        step_seconds = quickest(greedy) / len(greedy()[0][0].steps)
 
         read = weights[1] * (2 if is_packed else network.embedding.element_size())
         yield {
             "case": size,
             "encoder_gops": round(encoder_rate),
             "matrix_gops": round(matrix_rate),
-            "step_gb_a_second": round(read / quickest(step) / 1e9, 1),
+            "step_gb_a_second": round(read / step_seconds / 1e9, 1),
             "memory_gb_a_second": round(memory_rate, 1),
         }
 

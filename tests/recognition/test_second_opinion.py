@@ -2,9 +2,9 @@ import pytest
 import torch
 
 from auricle.recognition.second_opinion import as_whisper_writes, rerank
+from auricle.whisper.beams import Path, Step
 from auricle.whisper.decoding import decode
 from auricle.whisper.features import level, log_mel
-from auricle.whisper.search import Path, Step
 
 SAID = "we painted the fence last spring"
 

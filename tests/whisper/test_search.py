@@ -6,14 +6,24 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auricle.whisper import search
 from auricle.whisper.attention import Memory
+from auricle.whisper.beams import Beams, trace
 from auricle.whisper.decoding import decode
-from auricle.whisper.search import Path, Step, cut_loop
 from auricle.whisper.timing import best_boundaries
 
+END = 999
 
-def path(tokens):
-    return Path(tuple(Step(token, -0.1, []) for token in tokens))
+
+def saying(tokens, seconds):
+    """The path of a search whose only candidates are these tokens, and then the end."""
+    beams, steps = Beams.start(1, [seconds], 444, torch.device("cpu")), []
+    for token in [*tokens, END]:
+        if beams.is_live.any():
+            choices = beams.advance(torch.tensor([[[token]]]), torch.zeros(1, 1, 1), END, False)
+            steps.append([part[0].tolist() for part in choices])
+    (path,) = trace(steps, seconds, END)
+    return [step.token for step in path.steps], path.looped
 
 
 def test_a_beam_finds_likelier_text_and_reports_its_true_probabilities(tiny, features):
@@ -41,17 +51,46 @@ def test_a_beam_does_not_save_cost_by_stopping_early(tiny, features):
 
 @pytest.mark.parametrize("tokens", [[1, 1, 1, 2], [1] * 9, [1, 2, 3] * 4, list(range(60))])
 def test_repetition_that_fits_the_speech_is_no_loop(tokens):
-    assert cut_loop(path(tokens), seconds=2) is None
+    assert saying(tokens, seconds=2) == ([*tokens, END], False)
+
+
+def test_a_text_too_long_for_its_speech_is_given_up():
+    assert saying(range(100), seconds=2) == ([*range(64)], True)
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.integers(0, 9), st.integers(1, 7), st.floats(1, 20))
 def test_a_loop_is_cut_to_one_saying(lead, period, seconds):
     start, phrase = list(range(100, 100 + lead)), list(range(period))
-    cuts = (cut_loop(path((start + phrase * 200)[:length]), seconds) for length in range(200))
-    cut = next(filter(None, cuts))
-    assert [step.token for step in cut.steps] == start + phrase
-    assert cut.looped
+    assert saying(start + phrase * 200, seconds) == (start + phrase, True)
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+def test_steps_taken_as_on_a_gpu_find_the_same(tiny, features, monkeypatch, beam):
+    first, second, *rest = features.values()
+    heard = [torch.cat([first, second]), *rest[:2]]
+    expected = decode(tiny, heard, "en", beam=beam)
+    assert len(expected[0].tokens) > search.ROOM_STEPS + 1
+    monkeypatch.setattr(search, "has_graphs", lambda _: True)
+    monkeypatch.setattr(search, "recorded", lambda step: step)
+    for ours, theirs in zip(decode(tiny, heard, "en", beam=beam), expected, strict=True):
+        assert ours.text == theirs.text
+        torch.testing.assert_close(ours.rivals, theirs.rivals, atol=1e-3, rtol=0)
+        torch.testing.assert_close(ours.dissent, theirs.dissent, atol=1e-3, rtol=0)
+
+
+def test_a_step_on_a_gpu_reads_no_value_on_the_host(load_tiny, monkeypatch):
+    """A tensor on the meta device has no values, so reading one raises an error."""
+    model, steps = load_tiny(full_window=True), []
+    network = model.network.to("meta")
+    monkeypatch.setattr(search, "has_graphs", lambda _: True)
+    monkeypatch.setattr(
+        search, "_to_the_end", lambda batch, _: steps.append(batch.with_room(1).step()) or []
+    )
+    prompts = torch.tensor([model.vocabulary.prompt("en")] * 2, device="meta")
+    heard = [Memory(*torch.empty(2, 2, 6, 50, 64, device="meta"))] * 4
+    search.search(network, model.vocabulary, heard, prompts, [1, 2], width=5)
+    assert [step.tokens.shape for step in steps] == [(2, 5)]
 
 
 def test_loops_are_decoded_again(tiny, features, monkeypatch):

@@ -16,8 +16,8 @@ from torch.nn.utils.rnn import pad_sequence
 from auricle.corpus.transcripts.chinese import HAN
 from auricle.scoring.disfluency import disfluencies, spoken_words
 from auricle.scoring.normalise import spoken_form
+from auricle.whisper.beams import Path
 from auricle.whisper.model import Model
-from auricle.whisper.search import Path
 
 JUDGED = 5
 """Candidates for each utterance."""

@@ -27,6 +27,7 @@ from auricle.training.online import OnlineLessons
 from auricle.training.optimiser import Optimiser
 from auricle.training.replay import Replay
 from auricle.training.settings import OnlineTraining, Training
+from auricle.whisper.graphs import has_graphs
 from auricle.whisper.model import Model
 from auricle.whisper.network import Conditioning, Whisper, is_of_decoder
 from auricle.whisper.tensors import load_tensors
@@ -83,7 +84,7 @@ def _train(
 
         device, sizes = model.network.device, [Size()] * len(batches)
         replay = None
-        if device.type == "cuda" and not learner.online and team.size == 1:
+        if has_graphs(device) and not learner.online and team.size == 1:
             replay, sizes = Replay(learn, device), common_sizes(model, batches, learner.slots)
         total, saved = torch.zeros((), device=device), time.monotonic()
         with task(title, len(batches) - optimiser.steps) as advance:

@@ -1,18 +1,13 @@
-"""Training steps as CUDA graphs. On short speech, launching a kernel takes longer than it runs."""
+"""Training steps as CUDA graphs."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from auricle.training.collation import Batch
-
-
-@cache
-def _stream(device: int) -> torch.cuda.Stream:
-    """torch's own stream for recording stays on the first device that used it."""
-    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+from auricle.whisper.graphs import recorded
 
 
 class Replay:
@@ -20,7 +15,7 @@ class Replay:
 
     def __init__(self, step: Callable[[Batch], Tensor], device: torch.device) -> None:
         self._step, self._device = step, device
-        self._recorded: dict[object, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
+        self._recorded: dict[object, tuple[Batch, Callable[[], Tensor]]] = {}
         self._pool = torch.cuda.graph_pool_handle()
         self._is_warm = False
 
@@ -32,11 +27,9 @@ class Replay:
             return self._step(batch.to(self._device))
         shapes = tuple(part.shape for part in batch)
         if shapes not in self._recorded:
-            graph, inputs = torch.cuda.CUDAGraph(), batch.to(self._device)
-            with torch.cuda.graph(graph, self._pool, _stream(torch.cuda.current_device())):
-                self._recorded[shapes] = graph, inputs, self._step(inputs)
-        graph, inputs, result = self._recorded[shapes]
+            inputs = batch.to(self._device)
+            self._recorded[shapes] = inputs, recorded(partial(self._step, inputs), self._pool)
+        inputs, replay = self._recorded[shapes]
         for place, part in zip(inputs, batch, strict=True):
             place.copy_(part.pin_memory(), non_blocking=True)
-        graph.replay()
-        return result
+        return replay()

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from auricle.whisper.beams import CANDIDATES, Path
 from auricle.whisper.features import FRAMES_PER_POSITION, FRAMES_PER_SECOND
 from auricle.whisper.model import Model
 from auricle.whisper.network import Conditioning
-from auricle.whisper.search import CANDIDATES, Path, search
+from auricle.whisper.search import search
 from auricle.whisper.timing import alignment_scores, focus, token_starts
 from auricle.whisper.tokens import Spelling, Vocabulary
 

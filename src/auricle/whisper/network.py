@@ -88,9 +88,30 @@ class DecoderBlock(Block):
 
 
 @dataclass(frozen=True)
+class Past:
+    """What a search has said so far, in S slots that an utterance's W paths share.
+
+    Nothing is copied when paths fork or die: each sees the slots of its own ancestors.
+    """
+
+    said: Sequence[Memory]  # each layer's self-attention, [B, H, S, E]
+    bias: Tensor  # [B, W, S], 0 where a path sees a slot, and otherwise -inf
+    slots: Tensor  # [W], for the next tokens
+    position: Tensor  # [1], of the next tokens in the text
+
+    def including(self, layer: int, keys: Tensor, values: Tensor) -> Memory:
+        """Writes the next tokens' keys and values into their slots."""
+        return Memory(
+            self.said[layer].keys.index_copy_(2, self.slots, keys),
+            self.said[layer].values.index_copy_(2, self.slots, values),
+            self.bias[:, None],
+        )
+
+
+@dataclass(frozen=True)
 class Decoded:
     hidden: Tensor  # [B, L, D], from which the logits follow
-    past: list[Memory]  # each layer's self-attention, to go on from
+    said: list[Memory]  # each layer's self-attention, to go on from
     cross_queries: list[Tensor]  # each layer's [B, H, L, E], for word timing
 
 
@@ -172,32 +193,30 @@ class Whisper(nn.Module):
         self,
         tokens: Tensor,
         heard: Sequence[Memory],
-        past: Sequence[Memory] = (),
+        past: Past | None = None,
         prefix: Tensor | None = None,
     ) -> Decoded:
-        """Run the decoder on [rows, L] tokens that follow `past`.
+        """Run the decoder on [rows, L] texts or, with a `past`, on each path's next token, [B, W].
 
-        An utterance may have several rows in succession, as in beam search. They share its memory.
-        Its `prefix` stands in for the tokens after the first.
+        An utterance may have several texts in succession, which share its memory. Its `prefix`
+        stands in for the tokens after the first.
         """
         length = tokens.shape[1]
-        done = past[0].keys.shape[2] if past else 0
         x = functional.embedding(tokens, self.embedding)
-        if prefix is not None and not past:
+        if prefix is not None:
             own = prefix.to(x).repeat_interleave(len(x) // len(prefix), dim=0)
             x = torch.cat([x[:, :1], own, x[:, 1 + own.shape[1] :]], dim=1)
-        x = x + self.token_positions[done : done + length]
-        causal = x.new_full((length, done + length), -torch.inf).triu_(done + 1)
+        x = x + self.token_positions[past.position if past else slice(length)]
+        causal = x.new_full((length, length), -torch.inf).triu_(1)
 
         said, cross_queries = [], []
         for layer, (block, audio) in enumerate(zip(self.decoder, heard, strict=True)):
             assert isinstance(block, DecoderBlock)
             queries, keys, values = block.project(block.self_qkv, block.self_norm(x))
-            if past:
-                keys = torch.cat([past[layer].keys, keys], dim=2)
-                values = torch.cat([past[layer].values, values], dim=2)
-            said.append(Memory(keys, values))
-            x = x + block.self_out(Memory(keys, values, causal).attend(queries))
+            said.append(
+                past.including(layer, keys, values) if past else Memory(keys, values, causal)
+            )
+            x = x + block.self_out(said[-1].attend(queries))
 
             by_utterance = block.cross_norm(x).view(len(audio.keys), -1, x.shape[2])
             cross_queries += block.project(block.cross_q, by_utterance)

@@ -114,7 +114,13 @@ def _observe(
     counts = torch.zeros(POSITIONS, 1, device=network.device)
     for clip in clips:
         network.padding = watcher = _Watcher()
-        search(network, vocabulary, network.encode([clip]), prompt, [len(clip) / FRAMES_PER_SECOND])
+        heard = network.encode([clip])
+        unwatched = [Memory(memory.keys, memory.values) for memory in heard]
+        ((path, *_),) = search(
+            network, vocabulary, unwatched, prompt, [len(clip) / FRAMES_PER_SECOND]
+        )
+        said = prompt.new_tensor([[step.token for step in path.steps[:-1]]])
+        network.decode(torch.cat([prompt, said], dim=1), heard)
         window = (len(clip) + REAL_PADDING_FRAMES) // FRAMES_PER_POSITION
         # A small weight on speech, for the first positions, which are padding in no clip.
         is_padding = torch.ones_like(counts)

@@ -1,109 +1,26 @@
-"""Batched beam search. With a beam of one it is greedy search."""
+"""Batched beam search. With a beam of one it is greedy search.
 
-import math
-from collections.abc import Sequence
+A step changes tensors of fixed shapes in place, and never waits for the host, so that a GPU can
+replay it as one graph.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from auricle.whisper.attention import Memory
-from auricle.whisper.network import Whisper
+from auricle.whisper.beams import CANDIDATES, Beams, Choices, Path, inherit, trace
+from auricle.whisper.graphs import has_graphs, recorded
+from auricle.whisper.network import Past, Whisper
 from auricle.whisper.tokens import Vocabulary
 
-CANDIDATES = 10
-"""How many of the likeliest tokens each step keeps, for the beam and for confidence."""
-
-RUNNER_UP_MARGIN = 4.0
-"""Scores only fall, so a path that trails a finished one cannot win. Within this many nats it
-is still followed, since the words that it would change are doubtful."""
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    token: int
-    log_probability: float
-    rivals: list[float]
-    """The log probabilities of the step's likeliest tokens, best first."""
-
-
-@dataclass(frozen=True, slots=True)
-class Path:
-    steps: tuple[Step, ...] = ()
-    """Ends with the end-of-text token, unless the search gave up on it."""
-    score: float = 0.0
-    looped: bool = False
-
-    def then(self, step: Step) -> "Path":
-        return Path((*self.steps, step), self.score + step.log_probability)
-
-
-def cut_loop(path: Path, seconds: float) -> Path | None:
-    """If the path ends in more repetition than fits the speech, the path with the phrase said once.
-
-    Repeating oneself is a clinical sign, so only what nobody could have said counts as a loop.
-    """
-    impossible = round(8 + 7 * seconds)
-    if len(path.steps) < impossible:
-        return None
-    tokens = [step.token for step in path.steps]
-    recent = tokens[-impossible:]
-    for period in range(1, impossible // 2 + 1):
-        if recent[period:] == recent[:-period]:
-            return Path(path.steps[: len(tokens) - impossible + period], path.score, looped=True)
-    return None
-
-
-class _Beam:
-    """One utterance's search."""
-
-    def __init__(self, width: int, seconds: float, max_tokens: int, may_stop_short: bool) -> None:
-        self.width, self.seconds, self.may_stop_short = width, seconds, may_stop_short
-        # Chinese takes up to three tokens a character.
-        self.max_tokens = min(max_tokens, round(16 + 24 * seconds))
-        self.live = [Path()]
-        self.finished: list[Path] = []
-        self.loops: list[tuple[Step, ...]] = []
-        self.floor = -math.inf
-
-    def advance(self, tokens: list[list[int]], scores: list[list[float]], end: int) -> list[int]:
-        """Extend the live paths by their candidates, and return each new path's parent."""
-        ranked = sorted(
-            (-path.score - scores[parent][rank], parent, rank)
-            for parent, path in enumerate(self.live)
-            for rank in range(self.width)
-            # Every word costs, so an unlikely early end would often beat the whole of a long text.
-            if rank == 0 or tokens[parent][rank] != end or self.may_stop_short
-        )
-        live, parents = [], []
-        for cost, parent, rank in ranked[: self.width]:
-            if -cost < self.floor:
-                break
-            step = Step(tokens[parent][rank], scores[parent][rank], scores[parent])
-            path = self.live[parent].then(step)
-            if step.token == end:
-                self.finished.append(path)
-                self.floor = max(self.floor, path.score - RUNNER_UP_MARGIN)
-            elif cut := cut_loop(path, self.seconds):
-                self.finished.append(cut)
-                self.loops.append(path.steps[: (len(cut.steps) + len(path.steps)) // 2])
-            elif len(path.steps) >= self.max_tokens:
-                self.finished.append(replace(path, looped=True))
-            else:
-                live.append(path)
-                parents.append(parent)
-        self.live = live
-        return parents
-
-    def best_first(self) -> list[Path]:
-        # A path that followed a loop half way, and then stopped, got out too late.
-        paths = [
-            path
-            for path in self.finished
-            if path.looped or all(path.steps[: len(loop)] != loop for loop in self.loops)
-        ]
-        return sorted(paths, key=lambda path: (path.looped, -path.score))
+ROOM_STEPS = 16
+"""The memory of what was said grows by this many steps at a time."""
+GPU_STEPS_AT_ONCE = 8
+"""Between two looks at which utterances have ended. A CPU looks after each step."""
 
 
 def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, Tensor]:
@@ -128,6 +45,63 @@ def _bans(network: Whisper, vocabulary: Vocabulary, tokens: Sequence[int]) -> Te
     return bans.to(network.device, non_blocking=True)
 
 
+@dataclass(frozen=True)
+class _Batch:
+    """The utterances that are being searched."""
+
+    network: Whisper
+    heard: Sequence[Memory]
+    beams: Beams
+    latest: Tensor  # [B, W], the tokens that the decoder is still to see
+    past: Past
+    bans: Tensor
+    end: int
+    may_stop_short: bool
+
+    def step(self) -> Choices:
+        past, width = self.past, self.latest.shape[1]
+        past.bias.scatter_(2, past.slots[None, :, None].expand(len(self.latest), -1, 1), 0)
+        hidden = self.network.decode(self.latest, self.heard, past).hidden
+        rows = slice(None) if has_graphs(hidden.device) else self.beams.is_live
+        options = [
+            hidden.new_zeros(*hidden.shape[:2], CANDIDATES, dtype=dtype)
+            for dtype in (torch.long, torch.float32)
+        ]
+        own = hidden[rows]
+        found = candidates(self.network, own.flatten(0, -2), self.bans)
+        for whole, part in zip(options, found, strict=True):
+            whole[rows] = part.view(*own.shape[:-1], -1)
+        choices = self.choose(*options)
+        past.slots.add_(width)
+        past.position.add_(1).clamp_(max=self.network.shape.max_tokens - 1)
+        return choices
+
+    def choose(self, tokens: Tensor, chances: Tensor) -> Choices:
+        choices = self.beams.advance(tokens, chances, self.end, self.may_stop_short)
+        self.latest.copy_(choices.tokens)
+        self.past.bias.copy_(inherit(self.past.bias, choices.parents))
+        return choices
+
+    def select(self, utterances: Tensor) -> "_Batch":
+        said = [memory.select(utterances) for memory in self.past.said]
+        return replace(
+            self,
+            heard=[memory.select(utterances) for memory in self.heard],
+            beams=self.beams.select(utterances),
+            latest=self.latest[utterances],
+            past=replace(self.past, said=said, bias=self.past.bias[utterances]),
+        )
+
+    def with_room(self, steps: int) -> "_Batch":
+        slots = steps * self.latest.shape[1]
+        said = [
+            Memory(*(functional.pad(part, (0, 0, 0, slots)) for part in (each.keys, each.values)))
+            for each in self.past.said
+        ]
+        bias = functional.pad(self.past.bias, (0, slots), value=-torch.inf)
+        return replace(self, past=replace(self.past, said=said, bias=bias))
+
+
 def search(
     network: Whisper,
     vocabulary: Vocabulary,
@@ -142,51 +116,50 @@ def search(
 
     A path ends only where that is its likeliest token, unless it `may_stop_short`.
     """
-
-    def tensor(values: Sequence[int]) -> Tensor:
-        return torch.tensor(values, dtype=torch.long).to(network.device, non_blocking=True)
-
-    room = network.shape.max_tokens - prompts.shape[1]
-    beams = batch = [_Beam(width, length, room, may_stop_short) for length in seconds]
+    (count, length), device = prompts.shape, network.device
+    prompted = network.decode(prompts, heard, prefix=prefix)
+    past = Past(
+        prompted.said,
+        prompted.hidden.new_zeros(count, width, length),
+        torch.arange(length, length + width, device=device),
+        torch.tensor([length], device=device),
+    )
+    batch = _Batch(
+        network,
+        heard,
+        Beams.start(width, seconds, network.shape.max_tokens - length, device),
+        prompts.new_zeros(count, width),
+        past,
+        _bans(network, vocabulary, vocabulary.never),
+        vocabulary.end,
+        may_stop_short,
+    )
     bans = _bans(network, vocabulary, vocabulary.never + vocabulary.never_first)
-    later_bans = _bans(network, vocabulary, vocabulary.never)
-    tokens, each = prompts, 1
-    past: list[Memory] = []
-    while True:
-        decoded = network.decode(tokens, heard, past, prefix)
-        # Every utterance has `each` rows. Those without a live path are filled, and ignored.
-        live = [
-            index * each + row for index, beam in enumerate(batch) for row in range(len(beam.live))
-        ]
-        choices, scores = (
-            iter(part.tolist())
-            for part in candidates(network, decoded.hidden[tensor(live), -1], bans)
-        )
-        bans = later_bans
+    first = candidates(network, prompted.hidden[:, -1], bans)
+    chosen = batch.choose(*(part[:, None].expand(-1, width, -1) for part in first))
 
-        parents = []
-        for beam in batch:
-            count = len(beam.live)
-            options = [*islice(choices, count)], [*islice(scores, count)]
-            parents.append(beam.advance(*options, vocabulary.end))
-        going = [index for index, beam in enumerate(batch) if beam.live]
-        if not going:
-            return [beam.best_first() for beam in beams]
+    steps: list[list[Sequence[object]]] = [[] for _ in seconds]
+    for owners, choices in _to_the_end(batch, chosen):
+        for owner, *own in zip(owners, *(part.tolist() for part in choices), strict=True):
+            steps[owner].append(own)
+    return [trace(*each, vocabulary.end) for each in zip(steps, seconds, strict=True)]
 
-        before, each = each, max(map(len, parents))
-        rows, latest = [], []
-        for index, (beam, own) in enumerate(zip(batch, parents, strict=True)):
-            filler = [0] * (each - len(own))
-            rows.append([index * before + parent for parent in own + filler])
-            latest.append([path.steps[-1].token for path in beam.live] + filler)
-        past = decoded.past
+
+def _to_the_end(batch: _Batch, first: Choices) -> list[tuple[list[int], Choices]]:
+    """Each step's choices, and the utterances that they are of."""
+    owners, room = list(range(len(batch.latest))), 0
+    chosen, is_gpu = [(owners, first)], has_graphs(batch.latest.device)
+    at_once = GPU_STEPS_AT_ONCE if is_gpu else 1
+    step: Callable[[], Choices]
+    while len(going := batch.beams.is_live.any(1).nonzero()[:, 0]):
+        before = batch
         # Copying the memory costs about a step, so wait until a third of the batch has ended.
-        shrink = 3 * len(going) <= 2 * len(batch)
-        if shrink:
-            heard = [memory.select(tensor(going)) for memory in heard]
-            batch = [batch[index] for index in going]
-            rows, latest = ([lists[index] for index in going] for lists in (rows, latest))
-        if shrink or width > 1:
-            kept = tensor([row for own_rows in rows for row in own_rows])
-            past = [memory.select(kept) for memory in past]
-        tokens = tensor([token for own_tokens in latest for token in own_tokens])[:, None]
+        if 3 * len(going) <= 2 * len(owners):
+            batch, owners = batch.select(going), [owners[index] for index in going.tolist()]
+        if room < at_once:
+            batch, room = batch.with_room(ROOM_STEPS), room + ROOM_STEPS
+        if batch is not before:
+            step = recorded(batch.step) if is_gpu else batch.step
+        chosen += [(owners, Choices(*map(Tensor.clone, step()))) for _ in range(at_once)]
+        room -= at_once
+    return chosen
