@@ -28,7 +28,7 @@ TOKENS = 16
 PEER_BATCHES = {1: (64, 192), 5: (24, 48)}
 
 
-def save_random_model(size, folder):
+def save_random_model(size, folder, device):
     width, layers, heads = SHAPES[size]
     tiny = find_checkpoint(TINY).folder
     config = WhisperConfig.from_pretrained(tiny)
@@ -41,7 +41,7 @@ def save_random_model(size, folder):
         }.items():
             setattr(config, f"{side}_{key}", value)
     torch.manual_seed(0)
-    with torch.device(options.device):
+    with torch.device(device):
         WhisperForConditionalGeneration(config).bfloat16().save_pretrained(folder)
     WhisperProcessor.from_pretrained(TINY).save_pretrained(folder)
     for name in ("generation_config.json", "tokenizer.json"):
@@ -65,7 +65,7 @@ def decode_peer(model, features, beam, size):
 
 
 def cases(size, folder):
-    save_random_model(size, folder)
+    save_random_model(size, folder, options.device)
     utterances = sample("train", BATCH + options.utterances)
     ours = time_ours(folder, utterances, options.device)
     # The peer's steps all have one shape, so a part of the epoch gives its rate.
