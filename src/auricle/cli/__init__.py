@@ -1,6 +1,5 @@
 """The command line. Each command imports its work when it runs, so that `--help` is quick."""
 
-import gc
 import io
 import logging
 import os
@@ -57,7 +56,6 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # A corpus is many small objects, which 700 would go through often.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("auricle")

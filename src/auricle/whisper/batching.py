@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from auricle.whisper.features import FRAMES_PER_POSITION
+from auricle.whisper.heap import heap
 from auricle.whisper.network import Whisper
 
 LARGEST_TENSOR = 24 << 20
@@ -30,4 +31,7 @@ def decoding_batches(network: Whisper, frames: Sequence[int]) -> Iterator[list[i
     else:
         positions = LARGEST_TENSOR // (4 * vector)
     windows = [network.padding.window(length) for length in frames]
-    return by_length(windows, positions * FRAMES_PER_POSITION)
+    budget = positions * FRAMES_PER_POSITION
+    for batch in by_length(windows, budget):
+        yield batch
+        heap.used_for(len(batch) * windows[batch[0]] / budget)

@@ -1,4 +1,4 @@
-"""Which paths a beam search follows. They are chosen on the device, and read back at the end.
+"""Which paths a beam search follows. They are chosen on the device, and traced on the host.
 
 Shapes: B utterances, W paths of each, C candidates, P periods of a loop.
 """

@@ -4,7 +4,7 @@ A step changes tensors of fixed shapes in place, and never waits for the host, s
 replay it as one graph.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -145,10 +145,11 @@ def search(
     return [trace(*each, vocabulary.end) for each in zip(steps, seconds, strict=True)]
 
 
-def _to_the_end(batch: _Batch, first: Choices) -> list[tuple[list[int], Choices]]:
+def _to_the_end(batch: _Batch, first: Choices) -> Iterator[tuple[list[int], Choices]]:
     """Each step's choices, and the utterances that they are of."""
     owners, room = list(range(len(batch.latest))), 0
-    chosen, is_gpu = [(owners, first)], has_graphs(batch.latest.device)
+    yield owners, first
+    is_gpu = has_graphs(batch.latest.device)
     at_once = GPU_STEPS_AT_ONCE if is_gpu else 1
     step: Callable[[], Choices]
     while len(going := batch.beams.is_live.any(1).nonzero()[:, 0]):
@@ -160,6 +161,5 @@ def _to_the_end(batch: _Batch, first: Choices) -> list[tuple[list[int], Choices]
             batch, room = batch.with_room(ROOM_STEPS), room + ROOM_STEPS
         if batch is not before:
             step = recorded(batch.step) if is_gpu else batch.step
-        chosen += [(owners, Choices(*map(Tensor.clone, step()))) for _ in range(at_once)]
+        yield from [(owners, Choices(*map(Tensor.clone, step()))) for _ in range(at_once)]
         room -= at_once
-    return chosen
