@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auricle import score
 from auricle.corpus.utterance import Utterance
 from auricle.scoring.disfluency import spoken_words
 from auricle.scoring.normalise import pieces, word_of_each_piece
-from auricle.scoring.score import score
 
 
 def recalled(said, heard):

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from auricle import Corpus
+from auricle import Corpus, score
 from auricle.corpus.read import read_corpus
 from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Utterance, Word
 from auricle.errors import AuricleError
 from auricle.scoring.align import Errors, count_errors
-from auricle.scoring.score import score
 
 AUDIO = Path("/nowhere/call.wav")
 VOCABULARY = [a + b + c for a in "bcfglnprstvw" for b in "aeiou" for c in ("d", "ll", "g", "p")]

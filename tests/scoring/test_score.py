@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from auricle import score
 from auricle.corpus.utterance import Utterance, Word
 from auricle.errors import AuricleError
 from auricle.scoring.align import Errors
-from auricle.scoring.score import score
 
 
 def rows(*texts, **fields):

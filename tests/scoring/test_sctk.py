@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
+from auricle import score
 from auricle.corpus.utterance import Utterance
 from auricle.scoring.align import Alignment, Errors
-from auricle.scoring.score import score
 from auricle.scoring.significance import mapsswe
 
 pytestmark = pytest.mark.skipif(not shutil.which("sctk"), reason="needs NIST's sctk on the PATH")

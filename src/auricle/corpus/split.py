@@ -14,9 +14,8 @@ from auricle.corpus.gaps import with_untranscribed
 from auricle.corpus.jsonl import to_jsonl
 from auricle.corpus.merge import origin_of
 from auricle.corpus.participants import group_by_participant
-from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.recordings import stated_role
-from auricle.corpus.utterance import Problem, Utterance
+from auricle.corpus.utterance import Corpus, Problem, Utterance
 from auricle.errors import AuricleError
 from auricle.files import write_atomically
 
@@ -34,16 +33,7 @@ class Split:
     problems: tuple[Problem, ...]
 
 
-def split(
-    *sources: Source,
-    out: str | Path,
-    stratify: str | None = None,
-    seed: int = 0,
-    exclude: Iterable[str] = (),
-    recordings: str | Path | None = None,
-) -> Split:
-    """Write train.jsonl, dev.jsonl and test.jsonl in `out`, with no participant in two of them."""
-    corpus = read_corpus(*sources, exclude=exclude, recordings=recordings)
+def write_sides(corpus: Corpus, out: str | Path, stratify: str | None, seed: int) -> Split:
     summary = check(corpus)
     corpus, copies = with_untranscribed(corpus, summary.lengths), summary.copies
     problems = list(corpus.problems)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from auricle.adaptation.adapt import Run, adapt
 from auricle.adaptation.recipe import Recipe
+from auricle.corpus.read import read_corpus
 from auricle.recognition.recogniser import Recogniser
 from auricle.scoring.results import Scores
-from auricle.scoring.score import score
+from auricle.scoring.score import score_against
 
 MODEL = "openai/whisper-tiny"
 SAMPLE = Path(__file__).with_name("sample")
@@ -43,4 +44,6 @@ def demo(out: Path, device: str | None = None, threads: int | None = None) -> De
     for name, model in (("before", MODEL), ("after", run.path)):
         recogniser = Recogniser.load(model, device=device, threads=threads)
         recogniser.transcribe(SAMPLE / "test.jsonl", language="en", out=out / name)
-    return Demo(run, score(SAMPLE / "test.jsonl", out / "before", out / "after"))
+    return Demo(
+        run, score_against(read_corpus(SAMPLE / "test.jsonl"), [out / "before", out / "after"])
+    )

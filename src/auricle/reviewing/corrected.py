@@ -5,12 +5,12 @@ from pathlib import Path
 
 from auricle.adaptation.reviewed import as_reference, with_corrections
 from auricle.corpus import check as checking
-from auricle.corpus import split as splitting
 from auricle.corpus.read import Source, read_corpus
+from auricle.corpus.split import Split, write_sides
 from auricle.corpus.utterance import Corpus
 from auricle.scoring import measures
-from auricle.scoring import score as scoring
 from auricle.scoring.results import Scores
+from auricle.scoring.score import score_against
 
 
 def _read(sources: Source, exclude: Iterable[str], recordings: str | Path | None) -> Corpus:
@@ -31,10 +31,9 @@ def split(
     seed: int = 0,
     exclude: Iterable[str] = (),
     recordings: str | Path | None = None,
-) -> splitting.Split:
+) -> Split:
     """Write train.jsonl, dev.jsonl and test.jsonl in `out`, with no participant in two of them."""
-    corpus = _read(sources, exclude, recordings)
-    return splitting.split(corpus, out=out, stratify=stratify, seed=seed)
+    return write_sides(_read(sources, exclude, recordings), out, stratify, seed)
 
 
 def measure(
@@ -58,4 +57,4 @@ def score(
     `language` says how numerals are read; by default, each reference's own language or script does.
     """
     references = as_reference(read_corpus(reference, exclude=exclude, recordings=recordings))
-    return scoring.score(references, *hypotheses, by=by, exclude=exclude, language=language)
+    return score_against(references, hypotheses, by, exclude, language)

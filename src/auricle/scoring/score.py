@@ -22,22 +22,15 @@ from auricle.scoring.significance import mapsswe
 from auricle.scoring.timeline import is_reference
 
 
-def score(
-    reference: Source,
-    *hypotheses: Source,
+def score_against(
+    references: Corpus,
+    hypotheses: Sequence[Source],
     by: str | Sequence[str] = (),
     exclude: Sequence[str] = (),
-    recordings: str | Path | None = None,
     language: str | None = None,
 ) -> Scores:
-    """Score each system, and test each pair of them for a real difference.
-
-    Errors are broken down by role, by speaker and by the reference's columns named in `by`.
-    `language` says how numerals are read; by default, each reference's own language or script does.
-    """
     if not hypotheses:
         raise AuricleError("There is nothing to score: give at least one set of hypotheses.")
-    references = read_corpus(reference, exclude=exclude, recordings=recordings)
     scored = [row for row in references if is_reference(row)]
     spoken = [units(row.text or "", language or row.language) for row in scored]
     model_text = sum(row.source == "model" for row in references)
