@@ -61,28 +61,28 @@ class Alignment:
 
 def align(reference: str, hypothesis: str, language: str | None = None) -> Alignment:
     """Normalise both texts and align their units."""
-    said, heard = fit(readings(reference, language), readings(hypothesis, language))
-    return Alignment(_joined(said), _steps(said, heard))
+    return align_readings(*fit(readings(reference, language), readings(hypothesis, language)))
 
 
-def align_pieces(
-    reference: Sequence[Readings], hypothesis: Sequence[Readings], *, settle_ties: bool = False
-) -> tuple[Alignment, list[str], list[str]]:
-    """The alignment, then the steps of each piece of the reference, and of the hypothesis.
+def align_readings(
+    said: Sequence[Reading], heard: Sequence[Reading], *, settle_ties: bool = False
+) -> Alignment:
+    """Of the readings that `fit` chose.
 
     Three substitutions cost the same as two insertions and two deletions. sclite takes either, and
     `settle_ties` always takes the first, so that the counts do not hang on where a text was cut.
     """
-    said, heard = fit(reference, hypothesis)
-    steps = _steps(said, heard)
+    reference, hypothesis = _joined(said), _joined(heard)
+    steps = _unit_steps(reference, hypothesis)
     if settle_ties and min(map(steps.count, "ID")) >= 2:
-        steps = fewest_errors(_joined(said), _joined(heard))
-    ours, theirs = iter(steps.replace("I", "")), iter(steps.replace("D", ""))
-    return (
-        Alignment(_joined(said), steps),
-        ["".join(islice(ours, len(reading))) for reading in said],
-        ["".join(islice(theirs, len(reading))) for reading in heard],
-    )
+        steps = fewest_errors(reference, hypothesis)
+    return Alignment(reference, steps)
+
+
+def steps_by_piece(steps: str, pieces: Sequence[Reading], absent: str) -> list[str]:
+    """The steps of each piece of one side, which has no unit in the `absent` kind of step."""
+    own = iter(steps.replace(absent, ""))
+    return ["".join(islice(own, len(reading))) for reading in pieces]
 
 
 def count_errors(reference: str, hypothesis: str, language: str | None = None) -> Errors:
@@ -95,8 +95,9 @@ def correct_words(
 ) -> list[bool | None]:
     """Whether all the units of each of a recogniser's raw words are right; None if it has none."""
     by_word = readings_by_word(words, language)
-    *_, heard = align_pieces(readings(reference, language), list(chain.from_iterable(by_word)))
-    pieces = iter([set(steps) == {"C"} for steps in heard])
+    said, heard = fit(readings(reference, language), list(chain.from_iterable(by_word)))
+    steps = steps_by_piece(align_readings(said, heard).steps, heard, "D")
+    pieces = iter([set(own) == {"C"} for own in steps])
     verdicts = [list(islice(pieces, len(word))) for word in by_word]
     return [all(verdict) if verdict else None for verdict in verdicts]
 
@@ -146,7 +147,7 @@ def fit(
 ) -> tuple[list[Reading], list[Reading]]:
     """Choose a reading of each piece of both texts."""
     said, heard = _usual(reference), _usual(hypothesis)
-    if all(len(ways) == 1 for ways in chain(reference, hypothesis)):
+    if max(map(len, chain(reference, hypothesis)), default=1) == 1:
         return said, heard
     for ours, theirs in _stretches(said, heard):
         said[ours], heard[theirs] = _descend(reference[ours], hypothesis[theirs])

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from auricle.corpus.transcripts.chinese import HAN, chinese_words, close_up
-from auricle.corpus.verbatim import is_filler, is_fragment, repetitions
+from auricle.corpus.verbatim import is_filler, is_fragment, plain_word, repetitions
 from auricle.scoring.normalise import pieces, without_events, word_of_each_piece
 from auricle.scoring.outcome import Judged
 
@@ -32,7 +33,7 @@ class Recall:
 
 def spoken_words(text: str) -> list[str]:
     """The words that a person would count: `well-known` is one, and so is 媽媽."""
-    words = chinese_words(_BREAK.sub("，", close_up(without_events(text))))
+    words = [word for run in close_up(without_events(text)).split() for word in _words(run)]
     if not any(map(is_filler, words)):
         return words
     spelt = ["".join(pieces(word)) for word in words]
@@ -43,6 +44,11 @@ def spoken_words(text: str) -> list[str]:
         else:
             found.append(word)
     return found
+
+
+@lru_cache(1 << 16)
+def _words(run: str) -> list[str]:
+    return chinese_words(_BREAK.sub("，", run))
 
 
 def disfluencies(words: list[str]) -> dict[str, list[list[int]]]:
@@ -60,14 +66,19 @@ def disfluencies(words: list[str]) -> dict[str, list[list[int]]]:
     return dict(zip(KINDS, items, strict=True))
 
 
+def _is_fluent(words: list[str]) -> bool:
+    """A quick test that most utterances pass."""
+    has_no_word_twice = len({*map(plain_word, words)}) == len(words)
+    return has_no_word_twice and not any(map(is_filler, words)) and not any(map(is_fragment, words))
+
+
 def recalls(judged: Iterable[Judged]) -> dict[str, Recall] | None:
     """An item is found if all its words are right. None if the reference has no items."""
     verdicts: dict[str, list[bool]] = {kind: [] for kind in KINDS}
     for each in judged:
         words = spoken_words(text := each.row.text or "")
-        items = disfluencies(words)
-        if any(items.values()):
-            owners = word_of_each_piece(text, words) or range(len(each.right))
+        if not _is_fluent(words) and any((items := disfluencies(words)).values()):
+            owners = word_of_each_piece(text, words) or range(len(each.said))
             wrong = {word for word, right in zip(owners, each.right, strict=True) if not right}
             for kind in KINDS:
                 verdicts[kind] += map(wrong.isdisjoint, items[kind])

@@ -8,7 +8,6 @@ from auricle.scoring.align import Errors
 
 FEWEST_SPEAKERS = 5
 _RESAMPLES = 2000
-_DRAWS_AT_ONCE = 2**20  # bounds the memory when there are very many speakers
 
 
 def speaker_interval(speakers: Sequence[Errors]) -> tuple[float, float] | None:
@@ -16,13 +15,10 @@ def speaker_interval(speakers: Sequence[Errors]) -> tuple[float, float] | None:
     count = len(speakers)
     if count < FEWEST_SPEAKERS:
         return None
-    # Sorted and seeded, so that the same rows in any order give the same interval.
-    errors, lengths = np.array(sorted((each.total, each.length) for each in speakers)).T
-    random = np.random.default_rng(0)
-    batch = max(_DRAWS_AT_ONCE // count, 1)
-    rates = []
-    for done in range(0, _RESAMPLES, batch):
-        drawn = random.integers(count, size=(min(batch, _RESAMPLES - done), count))
-        rates.append(100 * errors[drawn].sum(1) / np.maximum(lengths[drawn].sum(1), 1))
-    low, high = np.percentile(np.concatenate(rates), [2.5, 97.5])
+    # Speakers with the same counts are drawn as one kind. Those are sorted, and the draws seeded,
+    # so that the same rows in any order give the same interval.
+    kinds, members = np.unique([(s.total, s.length) for s in speakers], axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(count, members / count, _RESAMPLES)
+    errors, lengths = (drawn @ kinds).T
+    low, high = np.percentile(100 * errors / np.maximum(lengths, 1), [2.5, 97.5])
     return float(low), float(high)

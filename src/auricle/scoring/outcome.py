@@ -1,16 +1,15 @@
 """One system's hypotheses laid against every scored reference utterance, however they are cut."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from auricle.corpus.utterance import Utterance
-from auricle.scoring.align import Alignment, align_pieces
+from auricle.scoring.align import Alignment, Reading, align_readings, fit, steps_by_piece
 from auricle.scoring.heard import Heard, heard_in
-from auricle.scoring.normalise import readings
+from auricle.scoring.normalise import Readings, readings
 from auricle.scoring.pairing import pair
 from auricle.scoring.recut import Share, share_out
-from auricle.scoring.timeline import is_reference
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +18,17 @@ class Judged:
 
     row: Utterance
     alignment: Alignment
-    right: list[bool]
-    """For each word, character and numeral of the reference."""
-    heard: list[tuple[Heard, str]]
-    """Each piece of the hypothesis, with the steps of its units."""
-    recording: int | None
+    said: Sequence[Reading]
+    """The reading of each word, character and numeral of the reference."""
+    heard: Sequence[tuple[Heard, str]] = ()
+    """Each piece of the hypothesis with its steps, if it has a speaker or a confidence to judge."""
+    recording: int | None = None
     """A number for its recording, unless it has no hypothesis or was paired by id."""
+
+    @property
+    def right(self) -> list[bool]:
+        """For each piece of the reference."""
+        return [set(own) == {"C"} for own in steps_by_piece(self.alignment.steps, self.said, "I")]
 
 
 @dataclass
@@ -40,8 +44,12 @@ class Outcome:
 
 
 def judge(
-    references: Sequence[Utterance], hypotheses: Sequence[Utterance], language: str | None
+    references: Sequence[Utterance],
+    scored: Mapping[int, list[Readings]],
+    hypotheses: Sequence[Utterance],
+    language: str | None,
 ) -> Outcome:
+    """`scored` holds the readings of the references that count, by their positions."""
     pairing = pair(references, hypotheses)
     outcome = Outcome(recut=len(pairing.recut))
     pairs = dict(pairing.by_id)
@@ -60,36 +68,37 @@ def judge(
         outcome.left_out_units += found.left_out
         outcome.uncovered_units += found.uncovered
 
-    for position, row in enumerate(references):
-        if not is_reference(row):
-            continue
+    for position, said in scored.items():
+        row, recording = references[position], recordings.get(position)
         spoken_in = language or row.language
-        share = shares.get(position) or Share(readings(row.text or "", spoken_in))
-        source = None
-        if position in pairs:
-            source = hypotheses[pairs[position]]
-            share.heard.extend(heard_in(source, spoken_in))
-        elif position not in shares:
-            outcome.missing += 1
-        elif share.heard:
-            ((commonest, _),) = Counter(id(each.row) for each in share.heard).most_common(1)
-            source = next(each.row for each in share.heard if id(each.row) == commonest)
+        source = hypotheses[pairs[position]] if position in pairs else None
+        if share := shares.get(position):
+            source = _main_source(share)
+            is_by_text = not all(piece.word for piece in share.heard)
+            outcome.judged.append(_by_piece(row, share, recording, is_by_text))
+        elif source and (source.words or recording is not None):
+            share = Share(said, heard_in(source, spoken_in))
+            outcome.judged.append(_by_piece(row, share, recording, is_by_text=False))
+        else:
+            outcome.missing += source is None
+            ours, heard = fit(said, readings(source.text or "", spoken_in) if source else ())
+            outcome.judged.append(Judged(row, align_readings(ours, heard), ours))
         if source and source.trained_on_speaker:
             outcome.trained_on.add(row.speaker or source.person)
-        is_by_text = position in shares and not all(piece.word for piece in share.heard)
-        outcome.judged.append(_judged(row, share, recordings.get(position), is_by_text))
     return outcome
 
 
-def _judged(row: Utterance, share: Share, recording: int | None, is_by_text: bool) -> Judged:
-    ways = [piece.ways for piece in share.heard]
-    inner, said, heard = align_pieces(share.said, ways, settle_ties=is_by_text)
+def _main_source(share: Share) -> Utterance | None:
+    """The row of the hypothesis that most of a share comes from."""
+    counts = Counter(id(piece.row) for piece in share.heard)
+    return max((piece.row for piece in share.heard), key=lambda row: counts[id(row)], default=None)
+
+
+def _by_piece(row: Utterance, share: Share, recording: int | None, is_by_text: bool) -> Judged:
+    said, heard = fit(share.said, [piece.ways for piece in share.heard])
+    inner = align_readings(said, heard, settle_ties=is_by_text)
     before, after = (["I" * len(p.ways[0]) for p in each] for each in (share.before, share.after))
     pieces = [*share.before, *share.heard, *share.after]
-    return Judged(
-        row,
-        Alignment(inner.reference, "".join([*before, inner.steps, *after])),
-        [set(steps) == {"C"} for steps in said],
-        list(zip(pieces, [*before, *heard, *after], strict=True)),
-        recording,
-    )
+    steps = [*before, *steps_by_piece(inner.steps, heard, "D"), *after]
+    alignment = Alignment(inner.reference, "".join([*before, inner.steps, *after]))
+    return Judged(row, alignment, said, list(zip(pieces, steps, strict=True)), recording)

@@ -1,7 +1,7 @@
 """Scoring one or more systems' transcripts against a reference."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, combinations
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from auricle.scoring.calibration import Quality
 from auricle.scoring.disfluency import recalls
 from auricle.scoring.groups import add_up, errors_by_column, find_columns
 from auricle.scoring.interval import speaker_interval
-from auricle.scoring.normalise import is_character, units
+from auricle.scoring.normalise import Readings, is_character, readings
 from auricle.scoring.outcome import Judged, Outcome, judge
 from auricle.scoring.results import Comparison, Scores, SystemScore, Unit
 from auricle.scoring.significance import mapsswe
@@ -31,8 +31,13 @@ def score_against(
 ) -> Scores:
     if not hypotheses:
         raise AuricleError("There is nothing to score: give at least one set of hypotheses.")
-    scored = [row for row in references if is_reference(row)]
-    spoken = [units(row.text or "", language or row.language) for row in scored]
+    said = {
+        position: readings(row.text or "", language or row.language)
+        for position, row in enumerate(references)
+        if is_reference(row)
+    }
+    scored, spoken = [references[position] for position in said], [*said.values()]
+    people = [row.person for row in scored]
     model_text = sum(row.source == "model" for row in references)
     no_text = sum(row.text is None and row.source != "model" for row in references)
     incomplete = len(references) - len(scored) - model_text - no_text
@@ -43,16 +48,16 @@ def score_against(
         if incomplete:
             cause += " A row with untranscribed words, such as xxx, never counts."
         raise _unscorable(cause, references)
-    unit = scoring_unit(spoken)
+    unit = scoring_unit(ways[0] for pieces in spoken for ways in pieces)
     columns = find_columns(scored, [by] if isinstance(by, str) else by)
 
     systems, alignments, problems = [], [], [references.problems]
     for name, source in zip(_names(hypotheses), hypotheses, strict=True):
         corpus = read_corpus(source, exclude=exclude)
-        outcome = _judge(name, references, corpus, language)
+        outcome = _judge(name, references, said, corpus, language)
         aligned = [each.alignment for each in outcome.judged]
         errors = [alignment.errors for alignment in aligned]
-        by_person = list(add_up([row.person for row in scored], errors).values())
+        by_person = list(add_up(people, errors).values())
         systems.append(
             SystemScore(
                 name=name,
@@ -82,7 +87,7 @@ def score_against(
         comparisons=_compare(systems, alignments),
         columns=columns,
         utterances=len(scored),
-        speakers=len({row.person for row in scored}),
+        speakers=len(set(people)),
         unnamed=sum(row.speaker is None for row in scored),
         silent=spoken.count([]),
         untranscribed=no_text,
@@ -125,9 +130,9 @@ def _merge_problems(
     )
 
 
-def scoring_unit(spoken: Sequence[Sequence[str]]) -> Unit:
+def scoring_unit(spoken: Iterable[Sequence[str]]) -> Unit:
     """What most of these utterances' units are."""
-    counts = Counter(unit for utterance in spoken for unit in utterance)
+    counts = Counter(chain.from_iterable(spoken))
     characters = sum(count for unit, count in counts.items() if is_character(unit))
     return "character" if 2 * characters >= counts.total() else "word"
 
@@ -147,11 +152,17 @@ def _names(sources: Sequence[Source]) -> list[str]:
     return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
 
 
-def _judge(name: str, references: Corpus, hypotheses: Corpus, language: str | None) -> Outcome:
+def _judge(
+    name: str,
+    references: Corpus,
+    said: Mapping[int, list[Readings]],
+    hypotheses: Corpus,
+    language: str | None,
+) -> Outcome:
     written = [row for row in hypotheses if row.text is not None]
     if not written:
         raise _unscorable(f"{name} has no transcripts to score.", hypotheses)
-    outcome = judge(references, written, language)
+    outcome = judge(references, said, written, language)
     if outcome.missing == len(outcome.judged):
         raise _unscorable(
             f"No row of {name} pairs with a transcribed reference, by id or by recording. "
