@@ -1,9 +1,14 @@
-"""Knowing a file by its bytes, and writing one so that a kill never leaves half of it."""
+"""Knowing a file by its bytes, and writing one privately, so that no kill leaves half of it."""
 
 import hashlib
 import os
 import tempfile
+from itertools import takewhile
 from pathlib import Path
+
+from auricle.errors import AuricleError
+
+_UNFINISHED = ".auricle.tmp"
 
 
 def file_digest(path: Path) -> str:
@@ -16,15 +21,41 @@ def nearest_existing(path: Path) -> Path:
     return next(filter(Path.exists, (path, *path.absolute().parents)))
 
 
+def require_writable(folder: Path, advice: str = "Choose another folder.") -> None:
+    """Refuse a folder that can neither be written to nor made. Nothing is left behind."""
+    existing = nearest_existing(folder)
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise AuricleError(f"Cannot write to {existing}: {error.strerror}. {advice}") from error
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make it and any missing parents for their owner alone. One that exists stays as it is."""
+    missing = takewhile(lambda path: not path.is_dir(), (folder, *folder.parents))
+    for path in reversed(list(missing)):
+        path.mkdir(mode=0o700, exist_ok=True)
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, with a file that only its owner can read. Text is UTF-8."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+        make_private_folder(path.parent)
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=_UNFINISHED)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        # It names no file if the disk is full, and otherwise the temporary one.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Remove what killed writers have left in this folder. Nobody else may be writing to it."""
+    for path in folder.glob(f".*{_UNFINISHED}"):
+        path.unlink()
