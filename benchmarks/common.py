@@ -9,9 +9,10 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from auricle import read_corpus
+from auricle import read_corpus, score
 
 CORPORA = {
     "train": "speechocean762/train",
@@ -85,6 +86,11 @@ def manifest(utterances, folder):
     path = folder / "utterances.jsonl"
     path.write_text("".join(json.dumps(each) + "\n" for each in rows))
     return path
+
+
+def wer(reference, texts):
+    heard = [replace(u, text=text) for u, text in zip(reference, texts, strict=True)]
+    return score(reference, heard).systems[0].error_rate
 
 
 def row(case, seconds, other=None, rates=(None, None), gigabytes=None):

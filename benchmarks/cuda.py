@@ -2,6 +2,7 @@
 
 Training is one epoch, as in train.py. Random weights never end a sentence, so in decoding both
 sides make 16 tokens for each utterance, from ready features. The peer's best batch size counts.
+The last row trains the real whisper-tiny, so that it has error rates.
 """
 
 import shutil
@@ -11,7 +12,7 @@ from unittest.mock import patch
 
 import torch
 from common import parser, report, row, sample, timed
-from train import BATCH, time_ours, time_peer
+from train import BATCH, compare, train_ours, train_peer
 from transformers import WhisperConfig, WhisperForConditionalGeneration, WhisperProcessor
 
 from auricle.recognition.clips import read_clips
@@ -67,10 +68,10 @@ def decode_peer(model, features, beam, size):
 def cases(size, folder):
     save_random_model(size, folder, options.device)
     utterances = sample("train", BATCH + options.utterances)
-    ours = time_ours(folder, utterances, options.device)
+    ours, _ = train_ours(folder, utterances, (), options.device)
     # The peer's steps all have one shape, so a part of the epoch gives its rate.
     part = utterances[: BATCH + options.decoded]
-    peer = time_peer(folder, part, "sdpa", options.device) * options.utterances / options.decoded
+    peer = train_peer(folder, part, (), options.device)[0] * options.utterances / options.decoded
     yield row(f"{size}, training on {options.utterances}", ours, peer)
 
     model = load_model(find_checkpoint(folder), choose_device(options.device))
@@ -87,12 +88,17 @@ def cases(size, folder):
         yield row(f"{size}, decoding {len(features)} with a beam of {beam}", ours, peer)
 
 
+def rows():
+    for size in options.models:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from cases(size, folder)
+    yield compare("tiny", options.utterances, options.decoded, options.device)
+
+
 if __name__ == "__main__":
     arguments = parser(__doc__, ["medium"])
     arguments.add_argument("--device", default="cuda")
     arguments.add_argument("--utterances", type=int, default=2400, help="to train on")
     arguments.add_argument("--decoded", type=int, default=192, help="utterances to decode")
     options = arguments.parse_args()
-    for size in options.models:
-        with tempfile.TemporaryDirectory() as folder:
-            report(cases(size, folder), options.json)
+    report(rows(), options.json)

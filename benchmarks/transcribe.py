@@ -9,22 +9,17 @@ from pathlib import Path
 
 import peer
 from assembly import SCENES, assemble
-from common import auricle, manifest, row, run_command, sample, scratch, timed
+from common import auricle, manifest, row, run_command, sample, scratch, timed, wer
 from live import TOKEN, server
 from openai import OpenAI
 
-from auricle import Recogniser, read_corpus, score
+from auricle import Recogniser, read_corpus
 from auricle.corpus.audio import duration
 from auricle.corpus.gaps import by_recording
 from auricle.whisper.defaults import DEFAULT_BEAM
 
 UTTERANCES = {"tiny": 400, "base": 200, "small": 100}
 CLIENTS = 8
-
-
-def wer(reference, texts):
-    heard = [replace(u, text=text) for u, text in zip(reference, texts, strict=True)]
-    return score(reference, heard).systems[0].error_rate
 
 
 def ours_as_command(name, inputs):

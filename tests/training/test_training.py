@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import torch
@@ -14,6 +16,7 @@ from auricle.training.collation import collate, common_sizes
 from auricle.training.loop import cross_entropy, train
 from auricle.training.settings import Fitting, Training
 from auricle.whisper.features import FULL_WINDOW, log_mel
+from auricle.whisper.padding_cache import PaddingCache
 
 
 @pytest.fixture
@@ -55,6 +58,20 @@ def test_padding_a_batch_to_a_common_size_changes_no_loss(tiny, examples):
         losses = [cross_entropy(tiny.network, batch, None).item() for batch in (tight, padded)]
         assert losses[1] == pytest.approx(losses[0], abs=1e-3)
     assert len(shapes) == len(set(sizes))
+
+
+def test_bfloat16_learns_and_hears_what_float32_does(tiny, load_tiny, fresh, examples):
+    """A processor without it emulates it, so the network is given little to do."""
+    short, half = sorted(examples, key=lambda each: each.frames)[:2], load_tiny()
+    half.network.bfloat16().padding = PaddingCache(
+        *map(torch.Tensor.bfloat16, astuple(tiny.network.padding))
+    )
+    ours, expected = (train(model, fresh, short, Training(epochs=2), [0]) for model in (half, tiny))
+    assert loss(tiny, ours, short) == pytest.approx(loss(tiny, expected, short), rel=0.05)
+    assert loss(tiny, ours, short) < 0.9 * loss(tiny, fresh, short)
+    speech = [short[0].features()], ["a"], ["en"], 2
+    ((_, heard),), ((_, right),) = (hypothesise(model, ours, *speech) for model in (half, tiny))
+    assert heard.text == right.text
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
