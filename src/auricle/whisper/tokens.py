@@ -1,5 +1,6 @@
 """Whisper's vocabulary: text to tokens, tokens to words, and the tokens that set the task."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ MULTILINGUAL_SIZE = 51865
 WRITTEN_CANTONESE = "我哋喺度，佢唔係冇講咗啲嘢嘅。"
 """Given as the text before, it keeps Whisper from paraphrasing into standard Chinese."""
 _BROKEN = "\N{REPLACEMENT CHARACTER}"
+_PART = re.compile(r" ?[A-Za-z0-9]+|.", re.DOTALL)  # No word begins inside one.
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "MYANMAR", "KHMER")
 
 
@@ -85,14 +87,12 @@ class Vocabulary:
         """Group tokens into words, or into characters in scripts without spaces."""
         words: list[Spelling] = []
         for text, span in self._whole_characters(tokens):
-            for character in text:
-                if words and not _starts_word(character, words[-1].text):
+            for part in _PART.findall(text):
+                if words and not _starts_word(part[0], words[-1].text):
                     last = words.pop()
-                    words.append(
-                        Spelling(last.text + character, range(last.tokens.start, span.stop))
-                    )
+                    words.append(Spelling(last.text + part, range(last.tokens.start, span.stop)))
                 else:
-                    words.append(Spelling(character, span))
+                    words.append(Spelling(part, span))
         return [word for word in words if word.text.strip()]
 
     def _whole_characters(self, tokens: Sequence[int]) -> list[tuple[str, range]]:
@@ -111,7 +111,7 @@ def _unspaced(character: str) -> bool:
 
 
 def _starts_word(character: str, before: str) -> bool:
-    if not any(earlier.isalnum() for earlier in before):
+    if not any(map(str.isalnum, before)):
         return character.isspace() and not before.isspace()
     if character.isspace():
         return True
