@@ -14,7 +14,10 @@ def demo(
     device: Device = None,
     threads: Threads = None,
 ) -> None:
-    """Adapt whisper-tiny to a small synthetic sample, and show the error before and after."""
+    """Try Auricle on a small synthetic sample.
+
+    It downloads whisper-tiny, adapts it in a few minutes, and shows the error before and after.
+    """
     print("Adapting whisper-tiny to a sample of synthetic, slow, unsteady speech.", file=sys.stderr)
     from auricle.demo.demo import demo
 
