@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-newest lint
 
 install: .venv/product
 
@@ -10,7 +10,13 @@ demo: .venv/product
 	$(BIN)/auricle demo
 
 test: .venv/development
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+# What a newcomer gets: the installed wheel, and no constraints.
+test-newest:
+	$(PYTHON) -m venv --clear build/newest
+	build/newest/bin/pip install --quiet '.[dev,peers]'
+	build/newest/bin/pytest tests/cli tests/docs
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -1,15 +1,18 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import wave
 import zlib
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import auricle
 from auricle.corpus.audio import read_audio
@@ -26,6 +29,25 @@ deliver = "last"
 supervised = { epochs = 2, min_steps = 0, batch_seconds = 10 }
 self_training = { epochs = 1, min_steps = 0 }
 """
+SLOWEST = [
+    "cli/test_demo.py",
+    "adaptation/test_adapt.py",
+    "adaptation/test_folders.py",
+    "study/test_study.py",
+    "cluster/test_team.py",
+    "confidence/test_confidence.py",
+    "recognition/test_interviews.py",
+    "recognition/test_recogniser.py",
+    "recognition/test_online.py",
+    "docs/test_pages.py",
+]
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first and those of many quick tests last, so that the workers end together."""
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(SLOWEST)}
+    counts = Counter(item.path for item in items)
+    items.sort(key=lambda item: (ranks.get(item.path, len(ranks)), counts[item.path], item.path))
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +68,23 @@ def cli():
         result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd)
         assert "Traceback" not in result.stderr, result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def command(capsys, caplog):
+    """Like `cli`, but in this process, which saves the seconds that importing torch takes."""
+    from auricle.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.MonkeyPatch.context() as patch, caplog.at_level(logging.INFO, "auricle"):
+            patch.setattr(sys, "argv", ["auricle", *map(str, arguments)])
+            patch.setattr(logging.getLogger("auricle"), "handlers", [])
+            with pytest.raises(SystemExit) as stop:
+                main()
+        return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
 
     return run
 
@@ -178,5 +217,12 @@ def options(project):
 
 
 @pytest.fixture(scope="session")
-def run(project, options):
+def run(project, options, tmp_path_factory):
+    """The first of xdist's workers to need it trains it, and the others find it finished."""
+    own = tmp_path_factory.getbasetemp()
+    finished = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "finished-run"
+    with FileLock(finished.with_suffix(".lock")):
+        if not finished.exists():
+            auricle.adapt(project / "train.jsonl", out=finished, **options)
+        shutil.copytree(finished, project / "run")
     return auricle.adapt(project / "train.jsonl", out=project / "run", **options)

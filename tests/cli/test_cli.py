@@ -27,17 +27,12 @@ def test_these_never_import_torch(sample, arguments):
         (["adapt", "train.jsonl", "--out", "OUT", "--language", "xx"], "no language 'xx'"),
     ],
 )
-def test_bad_input_is_named_and_nothing_is_written(cli, sample, tmp_path, arguments, message):
+def test_bad_input_is_named_and_nothing_is_written(
+    command, sample, tmp_path, monkeypatch, arguments, message
+):
+    monkeypatch.chdir(sample)
     arguments = [tmp_path / "out" if each == "OUT" else each for each in arguments]
-    result = cli(arguments[0], "--model", "openai/whisper-tiny", *arguments[1:], cwd=sample)
+    result = command(arguments[0], "--model", "openai/whisper-tiny", *arguments[1:])
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
-
-
-def test_the_demo_lowers_the_error(cli, tmp_path):
-    result = cli("demo", cwd=tmp_path)
-    before, after = map(float, re.findall(r"adapting +([\d.]+)%", result.stdout))
-    assert after < 0.8 * before
-    assert "synthetic" in result.stdout
-    assert (tmp_path / "auricle-demo/run/report.html").exists()
