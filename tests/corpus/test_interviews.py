@@ -13,7 +13,7 @@ from auricle.corpus.recordings import stated_role
 from auricle.corpus.transcripts.captions import to_srt
 from auricle.corpus.transcripts.elan import to_eaf
 from auricle.corpus.transcripts.marks import model_mark
-from auricle.corpus.transcripts.nist import to_ctm, to_stm, to_trn
+from auricle.corpus.transcripts.nist_writing import to_ctm, to_stm, to_trn
 from auricle.corpus.transcripts.plain import to_txt
 from auricle.corpus.transcripts.transcript import Transcript
 

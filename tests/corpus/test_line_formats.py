@@ -3,7 +3,7 @@
 import pytest
 
 from auricle.corpus.text import UnreadableError
-from auricle.corpus.transcripts.captions import read_srt, read_vtt
+from auricle.corpus.transcripts.captions import read_captions
 from auricle.corpus.transcripts.nist import read_ctm, read_rttm, read_stm, read_trn
 from auricle.corpus.transcripts.plain import read_txt
 from auricle.corpus.utterance import Word
@@ -31,7 +31,7 @@ def cues(*payloads):
 
 
 def test_vtt_markup(save):
-    [transcript] = read_vtt(
+    [transcript] = read_captions(
         save(
             "WEBVTT - a visit\nLanguage: en\n\nSTYLE\n::cue { color: red }\n\nNOTE\nby Ann\n\n"
             "0f1e/12-0\n00:05.000 --> 00:07.000 align:start\n"
@@ -64,20 +64,20 @@ def test_vtt_markup(save):
     ],
 )
 def test_speakers_in_captions(save, payloads, expected):
-    assert said(read_srt(save(cues(*payloads)))[0]) == expected
+    assert said(read_captions(save(cues(*payloads)))[0]) == expected
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n\n"])
 def test_captions_with_lost_or_extra_blank_lines(save, gap):
     text = cues("one", "1999", "three")
     text = text.replace("\n\n", "\n") if gap == "\n" else text.replace("\n", gap)
-    [transcript] = read_srt(save(text))
+    [transcript] = read_captions(save(text))
     assert [u.text for u in transcript.utterances] == ["one", "1999", "three"]
 
 
 def test_a_bad_cue_costs_only_itself(save):
     text = cues("one", "two", "three", "four").replace("02,900", "0x,900").replace("03,9", "01,9")
-    [transcript] = read_srt(save(text))
+    [transcript] = read_captions(save(text))
     assert [u.text for u in transcript.utterances] == ["one", "four"]
     assert lines_of(transcript) == [6, 10]
 
@@ -87,7 +87,7 @@ def test_rolling_captions_say_each_line_once(save):
         "WEBVTT\nKind: captions\n\n00:00.000 --> 00:02.000\n \nthe<00:01.000><c> boy</c>\n\n"
         "00:02.000 --> 00:02.010\nthe boy\n \n\n00:02.010 --> 00:04.000\nthe boy\nfell\n"
     )
-    assert said(read_vtt(save(text))[0]) == [(None, "the boy"), (None, "fell")]
+    assert said(read_captions(save(text))[0]) == [(None, "the boy"), (None, "fell")]
 
 
 def test_stm(save):
@@ -181,7 +181,7 @@ def test_lines_of_text(save, text, expected):
     assert said(read_txt(save(text))[0]) == expected
 
 
-@pytest.mark.parametrize("read", [read_vtt, read_srt, read_stm, read_ctm, read_trn, read_rttm])
+@pytest.mark.parametrize("read", [read_captions, read_stm, read_ctm, read_trn, read_rttm])
 @pytest.mark.parametrize("content", [b"", b"a shopping list\n", b"caf\xe9"])
 def test_a_useless_file(write, read, content):
     with pytest.raises(UnreadableError):

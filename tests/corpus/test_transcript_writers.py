@@ -14,18 +14,14 @@ from hypothesis import strategies as st
 from lxml import etree
 from praatio import textgrid as praatio
 
-from auricle.corpus.transcripts import captions, elan, nist, plain, textgrid
+from auricle.corpus.formats import TRANSCRIPT_READERS
+from auricle.corpus.transcripts import captions, elan, plain
 from auricle.corpus.transcripts.marks import is_mark
 from auricle.corpus.transcripts.transcript import Transcript
+from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Utterance, Word
 
-FORMATS = {
-    "textgrid": textgrid,
-    "eaf": elan,
-    **dict.fromkeys(["vtt", "srt"], captions),
-    **dict.fromkeys(["stm", "ctm", "trn"], nist),
-    "txt": plain,
-}
+FORMATS = [form for form in WRITERS if form != "cha"]
 NAMES = [None, "S1", "../x", "a b", "<b>", "-->", "陳太", "phones", "a - words", 'say "a"', "007"]
 NAMES += ["unknown", "a;;b", "x: y", "Date", "a@b", "a (overlap 2)", "a_x0020_", "&amp;", "NOTE"]
 TOKENS = ["the", "The", "uh,", "fr-", "don't", "10:30", "Note:", "<i>", "&lt;", "-->", '"so"', "好"]
@@ -117,14 +113,13 @@ transcripts = st.lists(rows(), min_size=1, max_size=5).map(lambda r: Transcript(
 @pytest.fixture
 def save(write):
     def save(transcript, form):
-        return write(f"a.{form}", getattr(FORMATS[form], f"to_{form}")(transcript))
+        return write(f"a.{form}", WRITERS[form][1](transcript))
 
     return save
 
 
 def read(path):
-    form = path.suffix[1:]
-    [transcript] = getattr(FORMATS[form], f"read_{form}")(path)
+    [transcript] = TRANSCRIPT_READERS[path.suffix](path)
     assert not transcript.problems
     return transcript
 

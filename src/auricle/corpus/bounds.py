@@ -32,10 +32,13 @@ def _bounds(before: Utterance | None, after: Utterance | None) -> tuple[float | 
     return min(edges) if before else None, max(edges)
 
 
-def within(utterance: Utterance, recording: Sequence[Utterance], length: float) -> Utterance:
+def last_start(recording: Sequence[Utterance]) -> float:
+    return max((u.start or 0 for u in recording if not u.untimed), default=0)
+
+
+def within(utterance: Utterance, last_start: float, length: float) -> Utterance:
     """Widen the bounds of text that follows an utterance which runs to the recording's end."""
     start = utterance.start or 0
     if not utterance.untimed or utterance.end is not None or length - start >= ROOM_SECONDS:
         return utterance
-    last = max((u.start or 0 for u in recording if not u.untimed), default=0)
-    return replace(utterance, start=min(last, start))
+    return replace(utterance, start=min(last_start, start))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from auricle.corpus.audio import decoded_duration, duration
-from auricle.corpus.bounds import within
+from auricle.corpus.bounds import last_start, within
 from auricle.corpus.copies import identical_copies, likely_copies
 from auricle.corpus.gaps import SHORTEST_SECONDS, by_recording, covered, untranscribed
 from auricle.corpus.merge import origin_of
@@ -103,10 +103,11 @@ def probe(corpus: Corpus) -> tuple[Corpus, dict[Path, float]]:
             advance(1)
 
     usable = []
+    last_starts = {audio: last_start(utterances) for audio, utterances in by_audio.items()}
     for utterance in corpus:
         if utterance.audio and utterance.audio in lengths:
             length = lengths[utterance.audio]
-            fitted = within(utterance, by_audio[utterance.audio], length)
+            fitted = within(utterance, last_starts[utterance.audio], length)
             if problem := _check_times(fitted, length):
                 problems.append(problem)
             else:

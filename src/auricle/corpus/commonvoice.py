@@ -17,7 +17,7 @@ def common_voice_list(folder: Path, names: Collection[str]) -> Path | None:
 
 
 def is_common_voice(table: Table) -> bool:
-    header = table.lines[table.header_index].lower()
+    header = table.header.lower()
     return "audio" in table.names and "client_id" in header and "sentence" in header
 
 
@@ -31,6 +31,6 @@ def read_common_voice(table: Table) -> Corpus:
 
 def _quotes_cells(table: Table) -> bool:
     """In most releases no cell is quoted, and quotation marks belong to the sentences."""
-    if table.delimiter != "\t" or '"' in table.lines[table.header_index]:
+    if table.delimiter != "\t" or '"' in table.header:
         return True
     return any('""' in line for line in table.lines)

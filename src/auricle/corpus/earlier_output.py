@@ -41,7 +41,8 @@ def most_alike(path: Path, others: Iterable[Path]) -> Path | None:
         other: len([*takewhile(bool, map(eq, path.parts[::-1], other.parts[::-1]))])
         for other in others
     }
-    best = [other for other, same in likeness.items() if same == max(likeness.values())]
+    most = max(likeness.values(), default=0)
+    best = [other for other, same in likeness.items() if same == most]
     return best[0] if len(best) == 1 else None
 
 

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from auricle.corpus import limits
+
 FIELDS = {
     "id": ("utterance_id", "utt_id", "utt", "segment_id"),
     "audio": (
@@ -84,13 +86,13 @@ def parse_seconds(value: object, field: str) -> float | None:
         if not value.strip():
             return None
         seconds = _parse_time(value.strip(), field)
-    elif isinstance(value, int | float) and not isinstance(value, bool):
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
         seconds = value
     elif value is None:
         return None
     else:
         seconds = math.nan
-    if not 0 <= seconds < 1e9:
+    if not 0 <= seconds < limits.LATEST_SECONDS:
         raise ValueError(f"{field} is {value!r}, but should be a time such as 62.5 or 1:02.5")
     return float(seconds)
 

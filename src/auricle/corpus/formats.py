@@ -8,7 +8,7 @@ from auricle.corpus.fields import FIELDS
 from auricle.corpus.jsonl import read_jsonl
 from auricle.corpus.table import open_table, read_table
 from auricle.corpus.text import UnreadableError
-from auricle.corpus.transcripts.captions import read_srt, read_vtt
+from auricle.corpus.transcripts.captions import read_captions
 from auricle.corpus.transcripts.chat import read_chat
 from auricle.corpus.transcripts.elan import read_eaf
 from auricle.corpus.transcripts.nist import read_ctm, read_rttm, read_stm, read_trn
@@ -40,8 +40,8 @@ TRANSCRIPT_READERS: dict[str, Callable[[Path], list[Transcript]]] = {
     ".cha": read_chat,
     ".textgrid": read_textgrid,
     ".eaf": read_eaf,
-    ".vtt": read_vtt,
-    ".srt": read_srt,
+    ".vtt": read_captions,
+    ".srt": read_captions,
     ".stm": read_stm,
     ".ctm": read_ctm,
     ".trn": read_trn,

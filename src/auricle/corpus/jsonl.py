@@ -3,40 +3,44 @@
 import json
 import math
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from auricle.corpus.fields import FIELDS, name_fields
 from auricle.corpus.rows import Row, read_rows
-from auricle.corpus.text import UnreadableError, read_lines
+from auricle.corpus.text import UnreadableError, stream_lines
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance, Word
 
 
 def read_jsonl(path: Path) -> Corpus:
-    lines = read_lines(path)
-    if next((line.strip() for line in lines if line.strip()), "")[:2] in ("[", "{", "[{"):
+    if next(filter(None, map(str.strip, stream_lines(path))), "")[:2] in ("[", "{", "[{"):
         message = "not JSON Lines: write each utterance as one {...} on a line of its own"
         raise UnreadableError(Origin(path), message)
-    items = list(_objects(lines, path))
+    return read_rows(_rows(path), path.parent)
+
+
+def _rows(path: Path) -> Iterator[tuple[Origin, Row] | Problem]:
+    items = deque(_objects(path))
     # A row without text must not gain a label from a column such as "sentence".
-    keys = {key for item in items if not isinstance(item, Problem) for key in item[1]}
+    keys = set[str]().union(*(item[1] for item in items if not isinstance(item, Problem)))
     settled = frozenset(keys & FIELDS.keys())
-    rows = (i if isinstance(i, Problem) else (i[0], _named(i[1], settled)) for i in items)
-    return read_rows(rows, path.parent)
+    while items:
+        if not isinstance(item := items.popleft(), Problem):
+            origin, values = item
+            names = name_fields(given := tuple(values), settled)
+            if names != given or None in values.values():
+                fields = zip(names, values.values(), strict=True)
+                item = origin, {name: value for name, value in fields if value is not None}
+        yield item
 
 
-def _named(values: dict[str, Any], settled: frozenset[str]) -> Row:
-    fields = zip(name_fields(tuple(values), settled), values.values(), strict=True)
-    return {name: value for name, value in fields if value is not None}
-
-
-def _objects(lines: list[str], path: Path) -> Iterator[tuple[Origin, dict[str, Any]] | Problem]:
+def _objects(path: Path) -> Iterator[tuple[Origin, dict[str, Any]] | Problem]:
     # pandas writes NaN for what is missing.
     constants = {"NaN": None, "Infinity": math.inf, "-Infinity": -math.inf}
     decode = json.JSONDecoder(parse_constant=constants.get, object_pairs_hook=_once_each).decode
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(stream_lines(path), 1):
         # Joining files leaves their byte-order marks at the starts of lines.
         if not (line := line.strip().lstrip("\ufeff")):
             continue
@@ -45,7 +49,9 @@ def _objects(lines: list[str], path: Path) -> Iterator[tuple[Origin, dict[str, A
             values = decode(line)
         except json.JSONDecodeError as error:
             yield Problem(origin, f"not valid JSON at column {error.colno}: {error.msg}")
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            yield Problem(origin, "not valid JSON: its brackets are nested too deeply")
+        except ValueError as error:
             yield Problem(origin, f"not valid JSON: {error}")
         else:
             if isinstance(values, dict):

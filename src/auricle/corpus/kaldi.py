@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from auricle.corpus.fields import parse_seconds, standard_role
 from auricle.corpus.media import Locator
-from auricle.corpus.text import read_lines
+from auricle.corpus.text import stream_lines
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 
 KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk")
@@ -87,7 +87,7 @@ def read_kaldi(folder: Path) -> Corpus:
 def _entries(path: Path, problems: list[Problem]) -> dict[str, _Entry]:
     """Each line's first word, with the rest of the line. An absent file has none."""
     entries: dict[str, _Entry] = {}
-    for number, line in enumerate(read_lines(path) if path.is_file() else (), 1):
+    for number, line in enumerate(stream_lines(path) if path.is_file() else (), 1):
         if words := line.lstrip("\ufeff").split(maxsplit=1):
             key, origin = words[0], Origin(path, number)
             if key in entries:

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 MEDIA_SUFFIXES = frozenset(
@@ -25,6 +25,13 @@ def fold(name: str) -> str:
 def without_media_suffix(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if stem and dot + suffix.lower() in MEDIA_SUFFIXES else name
+
+
+def longest_ending(recording: str, names: Container[str]) -> str | None:
+    """The folded name, without an extension, that has the most of this recording's path."""
+    steps = without_media_suffix(fold(recording)).split("/")
+    endings = ("/".join(steps[first:]) for first in range(len(steps)))
+    return next((ending for ending in endings if ending in names), None)
 
 
 class Locator:

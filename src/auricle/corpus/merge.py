@@ -8,6 +8,7 @@ from pathlib import Path
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT
 from auricle.corpus.groups import Groups
 from auricle.corpus.media import short_names
+from auricle.corpus.notices import and_more
 from auricle.corpus.utterance import Origin, Problem, Utterance
 
 
@@ -69,9 +70,9 @@ def _drop_repeats(parts: Sequence[Part], problems: list[Problem]) -> list[Part]:
             repeats[index].append((new, old))
             if new.label and not old.label:
                 best[key] = best[key][0], new
-    for (new, old), *others in repeats.values():
-        more = f" (and {len(others)} more like it)" if others else ""
-        message = f"{new.id} is also at {origin_of(old)}, and counts once{more}"
+    for alike in repeats.values():
+        new, old = alike[0]
+        message = f"{new.id} is also at {origin_of(old)}, and counts once{and_more(alike)}"
         problems.append(Problem(origin_of(new), message, is_error=False))
 
     kept: defaultdict[int, list[Utterance]] = defaultdict(list)

@@ -10,7 +10,11 @@ def some(items: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + more
 
 
+def and_more(alike: Sequence[object]) -> str:
+    """The end of a message about the first of these."""
+    return f" (and {len(alike) - 1} more like it)" if len(alike) > 1 else ""
+
+
 def warn_once(alike: Sequence[Problem]) -> list[Problem]:
     """The first of them as a warning, which counts the others."""
-    more = f" (and {len(alike) - 1} more like it)" if len(alike) > 1 else ""
-    return [Problem(first.origin, first.message + more, is_error=False) for first in alike[:1]]
+    return [Problem(p.origin, p.message + and_more(alike), is_error=False) for p in alike[:1]]

@@ -16,6 +16,7 @@ from auricle.corpus.utterance import Origin, Problem
 
 PREFERRED = (".wav", ".flac", ".aiff", ".aif", ".sph", ".m4a", ".mp3", ".opus", ".ogg", ".wma")
 """The order in which one recording's encodings are taken. Any other comes after these."""
+LONGEST_PATH_CHARACTERS = 1000
 _CAPTION_TAG = re.compile(r"\.([a-z]{2,3}(-\w+)?|transcript)$")
 
 
@@ -214,7 +215,7 @@ def _named(found: Found) -> list[_Lead]:
     """A path from another computer still gives the file's name."""
     folder = found.document.place.parent
     head, _, name = (found.transcript.media or "").replace("\\", "/").rpartition("/")
-    if not name or "\0" in head + name:
+    if not name or "\0" in head + name or len(head) > LONGEST_PATH_CHARACTERS:
         return []
     if not head or head.startswith("/") or ":" in head:
         return [_Lead(folder, name)]

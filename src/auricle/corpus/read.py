@@ -1,6 +1,8 @@
 """Reading a corpus from any mix of files, folders and utterances."""
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -18,6 +20,19 @@ Source: TypeAlias = str | Path | Utterance | Corpus | Sequence["Source"]
 PROBLEMS_IN_AN_ERROR = 10
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """All that reading makes is kept, and searching it for garbage took as long as the reading."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
 def read_corpus(
     *sources: Source, exclude: Iterable[str | Path] = (), recordings: str | Path | None = None
 ) -> Corpus:

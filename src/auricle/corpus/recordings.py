@@ -1,13 +1,14 @@
 """The `--recordings` table: who is in each recording, and what else is known about it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT
-from auricle.corpus.media import fold, without_media_suffix
+from auricle.corpus.media import fold, longest_ending, without_media_suffix
 from auricle.corpus.merge import Part
+from auricle.corpus.notices import and_more
 from auricle.corpus.rows import Row
 from auricle.corpus.table import open_table
 from auricle.corpus.utterance import Origin, Problem, Utterance
@@ -35,7 +36,7 @@ def stated_role(utterance: Utterance) -> str | None:
 def apply_recordings(parts: Sequence[Part], path: Path, problems: list[Problem]) -> list[Part]:
     rows = _read(path, problems)
     recordings = dict.fromkeys(_recording(u) for part in parts for u in part.utterances)
-    keys = {name: next((k for k in _keys(name) if k in rows), None) for name in recordings}
+    keys = {name: longest_ending(name, rows) for name in recordings}
     _report(keys, rows, path, problems)
 
     def with_columns(utterance: Utterance) -> Utterance:
@@ -100,12 +101,6 @@ def _recording(utterance: Utterance) -> str:
     return utterance.columns.get("recording", utterance.id)
 
 
-def _keys(recording: str) -> Iterator[str]:
-    """What a row may call this recording, the longest path first."""
-    steps = without_media_suffix(fold(recording)).split("/")
-    return ("/".join(steps[first:]) for first in range(len(steps)))
-
-
 def _report(
     keys: dict[str, str | None],
     rows: dict[str, tuple[Origin, Row]],
@@ -116,8 +111,8 @@ def _report(
     for recording, key in keys.items():
         matches[key].append(recording)
     if missing := matches.pop(None, None):
-        more = f" (and {len(missing) - 1} more like it)" if missing[1:] else ""
-        problems.append(Problem(Origin(path), f"no row for {missing[0]}{more}", is_error=False))
+        message = f"no row for {missing[0]}{and_more(missing)}"
+        problems.append(Problem(Origin(path), message, is_error=False))
     for name, (origin, _) in rows.items():
         if len(found := matches.get(name, [])) > 1:
             message = (
@@ -126,6 +121,5 @@ def _report(
             )
             problems.append(Problem(origin, message, is_error=False))
     if unused := [name for name in rows if name not in matches]:
-        more = f" (and {len(unused) - 1} more like it)" if unused[1:] else ""
-        message = f"no recording is called {unused[0]}{more}"
+        message = f"no recording is called {unused[0]}{and_more(unused)}"
         problems.append(Problem(rows[unused[0]][0], message, is_error=False))

@@ -1,10 +1,12 @@
 """From the rows of a manifest, whatever its format, to utterances."""
 
 import json
+from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from auricle.corpus import limits
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT, parse_seconds, standard_role
 from auricle.corpus.media import Locator, short_names
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance, Word
@@ -13,11 +15,14 @@ from auricle.corpus.verbatim import letters
 Row = dict[str, Any]
 """Values under the names that `name_fields` gives. What is absent or empty is left out."""
 
+_TIMES = frozenset({"start", "end", "start_ms", "end_ms"})
+_FLAGS = frozenset({"bare", "trained_on_speaker", "role_guessed", "untimed"})
+
 
 def read_rows(rows: Iterable[tuple[Origin, Row] | Problem], base: Path) -> Corpus:
     """Make an utterance of each row, or else a problem. Audio paths are relative to `base`."""
     locate = Locator(base)
-    located = []
+    located: deque[tuple[Origin, Row, str | None, Path | None]] = deque()
     problems = []
     for item in rows:
         if isinstance(item, Problem):
@@ -27,19 +32,20 @@ def read_rows(rows: Iterable[tuple[Origin, Row] | Problem], base: Path) -> Corpu
         try:
             typed = _take(row, "audio")
             located.append((origin, row, _take(row, "id"), locate(typed) if typed else None))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             problems.append(Problem(origin, str(error)))
 
     names = short_names(audio for _, _, given, audio in located if audio and not given)
     utterances = []
-    for number, (origin, row, given, audio) in enumerate(located, 1):
+    for number in range(1, len(located) + 1):
+        origin, row, given, audio = located.popleft()
         try:
-            start, end = _times(row)
+            start, end = (None, None) if _TIMES.isdisjoint(row) else _times(row)
             identifier = given or (span_id(names[audio], start, end) if audio else f"row-{number}")
             if not (given or audio or "text" in row):
                 raise ValueError("the row has no id, audio or text")
             utterances.append(_utterance(row, identifier, audio, start, end, origin))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             problems.append(Problem(origin, str(error)))
     problems.sort(key=lambda problem: problem.origin.line or 0)
     return Corpus(tuple(utterances), tuple(problems))
@@ -48,12 +54,13 @@ def read_rows(rows: Iterable[tuple[Origin, Row] | Problem], base: Path) -> Corpu
 def _utterance(
     row: Row, id: str, audio: Path | None, start: float | None, end: float | None, origin: Origin
 ) -> Utterance:
-    role = standard_role(_take(row, "role"))
+    role = standard_role(_take(row, "role")) if "role" in row else None
     speaker = _take(row, "speaker")
     text = row.pop("text", None)
-    if not isinstance(text, str | None):
+    if not (text is None or isinstance(text, str)):
         text = _scalar(text, "text")
-    bare = _take_flag(row, "bare") and text is None
+    flags = () if _FLAGS.isdisjoint(row) else [flag for flag in _FLAGS if _take_flag(row, flag)]
+    bare = "bare" in flags and text is None
     if speaker is None and not bare and role in (None, PARTICIPANT, INVESTIGATOR):
         speaker = _as_text(row.get(role or PARTICIPANT, "")) or None
 
@@ -68,9 +75,6 @@ def _utterance(
         source = None if source == "model" else source
 
     language = _take(row, "language")
-    trained_on_speaker = _take_flag(row, "trained_on_speaker")
-    role_guessed = _take_flag(row, "role_guessed") and role is not None
-    untimed = _take_flag(row, "untimed")
     return Utterance(
         id=id,
         audio=audio,
@@ -83,10 +87,10 @@ def _utterance(
         language=language,
         confidence=confidence,
         words=words,
-        trained_on_speaker=trained_on_speaker,
-        role_guessed=role_guessed,
-        untimed=untimed,
-        columns={name: _as_text(value) for name, value in row.items()},
+        trained_on_speaker="trained_on_speaker" in flags,
+        role_guessed="role_guessed" in flags and role is not None,
+        untimed="untimed" in flags,
+        columns={name: _as_text(value) for name, value in row.items()} if row else {},
         bare=bare,
         origin=origin,
     )
@@ -165,9 +169,12 @@ def _take_words(row: Row, source: str | None) -> tuple[Word, ...] | None:
 
 def _word(values: Row) -> Word:
     word, start, end = str(values["word"]), float(values["start"]), float(values["end"])
+    if not abs(start) + abs(end) < limits.LATEST_SECONDS:
+        raise ValueError("not times")
     confidence = values.get("confidence")
     return Word(word, start, end, None if confidence is None else float(confidence))
 
 
 def _spell(words: tuple[Word, ...], text: str) -> bool:
-    return letters("".join(word.word for word in words)) == letters(text)
+    spelt = "".join([word.word for word in words])
+    return spelt == text.replace(" ", "") or letters(spelt) == letters(text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from auricle.corpus.media import fold, without_media_suffix
+from auricle.corpus.media import fold, longest_ending, without_media_suffix
 from auricle.corpus.transcripts.nist import read_rttm
 from auricle.corpus.utterance import Utterance
 from auricle.errors import AuricleError
@@ -61,12 +61,7 @@ def _read_turns(path: Path, recordings: Collection[Path]) -> dict[Path, list[Utt
             key = name if "/" in name or folder in ("", ".") else f"{fold(folder)}/{name}"
             named.setdefault(key, []).extend(transcript.utterances)
 
-    def longest_match(recording: Path) -> str | None:
-        steps = without_media_suffix(fold(recording.as_posix())).split("/")
-        tails = ("/".join(steps[first:]) for first in range(len(steps)))
-        return next((tail for tail in tails if tail in named), None)
-
-    keys = {recording: longest_match(recording) for recording in recordings}
+    keys = {recording: longest_ending(recording.as_posix(), named) for recording in recordings}
     if len(named) == len(keys) == 1 and None in keys.values():
         log.warning("%s is for %s, and is taken to mean %s", path, *named, *keys)
         return dict(zip(keys, named.values(), strict=True))

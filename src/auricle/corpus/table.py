@@ -5,11 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
+from auricle.corpus import limits
 from auricle.corpus.fields import AMBIGUOUS_COMMA, FIELDS, name_fields
+from auricle.corpus.notices import warn_once
 from auricle.corpus.rows import Row, read_rows
-from auricle.corpus.text import UnreadableError, read_lines
+from auricle.corpus.text import UnreadableError, read_lines, stream_lines
 from auricle.corpus.utterance import Corpus, Origin, Problem
 
 DELIMITERS = ",\t;|"
@@ -21,19 +25,28 @@ TIMES = ("start", "end", "duration")
 @dataclass(frozen=True)
 class Table:
     path: Path
-    lines: list[str]
+    header: str
     header_index: int
     delimiter: str
     names: tuple[str, ...]
 
+    @cached_property
+    def lines(self) -> list[str]:
+        """Read only now, as a large table of something else may lie among the recordings."""
+        return read_lines(self.path)
+
     def rows(self, *, quoted: bool = True) -> Iterator[tuple[Origin, Row] | Problem]:
         """Each row's filled cells, by name. Empty rows and repeats of the header are skipped."""
-        header = _cells(self.lines[self.header_index], self.delimiter)
+        header = _cells(self.header, self.delimiter)
         width = len(self.names)
         for number, cells in self._records(quoted):
             origin = Origin(self.path, number)
             if cells is None:
-                yield Problem(origin, 'a quotation mark is not closed, or not doubled as ""')
+                yield Problem(
+                    origin,
+                    'a quotation mark is not doubled as "", or is not closed within '
+                    f"{csv.field_size_limit():,} characters and {limits.LINES_IN_A_ROW:,} lines",
+                )
             elif any(cells[width:]):
                 yield Problem(
                     origin,
@@ -60,7 +73,8 @@ class Table:
 
     def _quoted_record(self, index: int) -> tuple[list[str], int] | None:
         """The cells that start on this line, and how many lines they take."""
-        rest = (self.lines[at].rstrip(" ") + "\n" for at in range(index, len(self.lines)))
+        stop = min(index + limits.LINES_IN_A_ROW, len(self.lines))
+        rest = (self.lines[at].rstrip(" ") + "\n" for at in range(index, stop))
         reader = csv.reader(rest, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
             cells = next(reader)
@@ -76,8 +90,8 @@ class Table:
 
 def open_table(path: Path) -> Table:
     """Find the header and the delimiter: the pair that names the most fields."""
-    lines = read_lines(path)
-    if not any(line.strip() for line in lines):
+    lines = list(islice(stream_lines(path), HEADER_WITHIN_LINES))
+    if not any(map(str.strip, stream_lines(path))):
         raise UnreadableError(Origin(path), "the file is empty", is_error=False)
 
     def known(candidate: tuple[int, str]) -> tuple[int, int, int]:
@@ -85,7 +99,7 @@ def open_table(path: Path) -> Table:
         names = name_fields(tuple(_cells(lines[index], delimiter)))
         return len(FIELDS.keys() & names), -index, len(names)
 
-    top = range(min(len(lines), HEADER_WITHIN_LINES))
+    top = range(len(lines))
     index, delimiter = max(((at, mark) for at in top for mark in DELIMITERS), key=known)
     cells = _cells(lines[index], delimiter)
     while cells and not cells[-1]:
@@ -94,7 +108,7 @@ def open_table(path: Path) -> Table:
     for name, count in Counter(names).items():
         if count > 1:
             raise UnreadableError(Origin(path, index + 1), f"two columns are called {name!r}")
-    return Table(path, lines, index, delimiter, names)
+    return Table(path, lines[index], index, delimiter, names)
 
 
 def read_table(table: Table) -> Corpus:
@@ -117,16 +131,12 @@ def read_table(table: Table) -> Corpus:
 def _drop_missing_values(rows: list[tuple[Origin, Row]]) -> list[Problem]:
     """R writes NA in an empty cell. That can be a speaker's name, but is no transcript or time."""
     dropped = [
-        (origin, name, row.pop(name))
+        Problem(origin, f"{name} is {row.pop(name)}, which is taken as empty")
         for origin, row in rows
         for name in ("text", "start", "end")
         if row.get(name) in MISSING
     ]
-    more = f" (and {len(dropped) - 1} more like it)" if dropped[1:] else ""
-    return [
-        Problem(origin, f"{name} is {value}, which is taken as empty{more}", is_error=False)
-        for origin, name, value in dropped[:1]
-    ]
+    return warn_once(dropped)
 
 
 def _half_timed(rows: list[tuple[Origin, Row]]) -> list[Problem]:

@@ -1,9 +1,15 @@
 """Text files as numbered lines."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from auricle.corpus import limits
 from auricle.corpus.utterance import Origin, Problem
 from auricle.errors import AuricleError
+
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 class UnreadableError(AuricleError):
@@ -14,14 +20,39 @@ class UnreadableError(AuricleError):
         super().__init__(str(self.problem))
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 file, without their endings, as an editor counts them."""
+@contextmanager
+def reading(path: Path, most_bytes: int) -> Iterator[None]:
+    """Refuse a file that is too large, and name one that the system fails to read."""
     try:
-        # splitlines() would also cut at separators that a transcript may hold, such as U+2028.
-        return path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        message = 'not UTF-8 text: save the file as UTF-8 (in a spreadsheet, "CSV UTF-8")'
-        raise UnreadableError(Origin(path, line), message) from None
+        if (size := path.stat().st_size) > most_bytes:
+            message = f"has {size / 1e6:,.0f} MB, and the limit is {most_bytes / 1e6:,.0f} MB"
+            raise UnreadableError(Origin(path), f"{message}: divide it, or leave it out")
+        if not path.is_file():  # Reading a pipe could wait for ever.
+            raise UnreadableError(Origin(path), "not a file")
+        yield
     except OSError as error:
         raise UnreadableError(Origin(path), f"cannot be read ({error.strerror})") from None
+
+
+def stream_lines(path: Path, most_bytes: int = limits.LIST_BYTES) -> Iterator[str]:
+    """The lines of a UTF-8 file, without their endings, as an editor counts them."""
+    # Bad bytes are let through, and looked for in each line, to give that line's number.
+    with (
+        reading(path, most_bytes),
+        path.open(encoding="utf-8-sig", errors="surrogateescape") as file,
+    ):
+        number, ending = 0, "\n"
+        while ending:
+            line, ending, _ = file.readline(limits.LINE_CHARACTERS + 1).partition("\n")
+            number += 1
+            if not line.isascii() and _NOT_UTF8.search(line):
+                message = 'not UTF-8 text: save the file as UTF-8 (in a spreadsheet, "CSV UTF-8")'
+                raise UnreadableError(Origin(path, number), message)
+            if len(line) > limits.LINE_CHARACTERS:
+                message = f"the line is over the limit of {limits.LINE_CHARACTERS:,} characters"
+                raise UnreadableError(Origin(path, number), message)
+            yield line
+
+
+def read_lines(path: Path, most_bytes: int = limits.LIST_BYTES) -> list[str]:
+    return list(stream_lines(path, most_bytes))

@@ -15,7 +15,7 @@ _UNTRANSCRIBED = re.compile(
     re.I,
 )
 _FILLER = re.compile(r"u+h+m*|u+m+|e+r+m*(?<!err)|a+h+|e+h+m*|h+m+|mm+|[呃嗯誒诶欸]")
-_EDGES = re.compile(r"^\W+|\W+$")
+_EDGES = re.compile(r"^\W+|(?<!\W)\W+$")
 _FUNCTION_CHARACTERS = frozenset("我你佢他她它係是喺在就都又唔不冇沒没有同和跟嗰呢這这那咁噉因但")
 _FRAGMENT = re.compile(r"[^\W\d][-‐‑][^\w-]*$")
 

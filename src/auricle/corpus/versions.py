@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from auricle.corpus.found import Found
@@ -32,15 +33,16 @@ class Version:
         written = [u.source != "model" for u in self.utterances if u.text]
         return sum(written) / len(written) if written else -1
 
-    @property
+    @cached_property
     def letters(self) -> str:
-        return letters(re.sub(r"\[.*?\]", "", " ".join(u.text or "" for u in self._in_order)))
+        return letters(re.sub(r"\[[^\[\]]*\]", "", " ".join(u.text or "" for u in self._in_order)))
 
     @property
     def turns(self) -> list[tuple[int, str | None, bool]]:
         """Who speaks each utterance, whatever they are called."""
-        speakers = list(dict.fromkeys(u.speaker for u in self._in_order))
-        return [(speakers.index(u.speaker), u.role, u.role_guessed) for u in self._in_order]
+        said = self._in_order
+        numbers = {name: n for n, name in enumerate(dict.fromkeys(u.speaker for u in said))}
+        return [(numbers[u.speaker], u.role, u.role_guessed) for u in said]
 
     @property
     def _in_order(self) -> list[Utterance]:

@@ -1,17 +1,14 @@
-"""WebVTT and SubRip captions.
-
-webvtt-py would pass over a damaged cue in silence, and knows nothing of lines.
-"""
+"""WebVTT and SubRip captions: the text and the speakers in their cues."""
 
 import html
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
+from itertools import islice, pairwise
 from pathlib import Path
 
-from auricle.corpus.text import UnreadableError, read_lines
-from auricle.corpus.transcripts.marks import is_mark, model_mark
+from auricle.corpus.transcripts.cues import STAMP, TIME, Cue, read_cues, seconds_at
+from auricle.corpus.transcripts.marks import model_mark
 from auricle.corpus.transcripts.roles import Who, one_line, split_prefixes
 from auricle.corpus.transcripts.timed_words import (
     Interval,
@@ -21,16 +18,12 @@ from auricle.corpus.transcripts.timed_words import (
     timed_rows,
 )
 from auricle.corpus.transcripts.transcript import Transcript
-from auricle.corpus.utterance import Origin, Problem, Utterance, Word
+from auricle.corpus.utterance import Problem, Utterance, Word
 
-_TIME = r"(?:\d{1,4}:)?[0-5]?\d:[0-5]?\d(?:[.,]\d+)?"
-_TIMING = re.compile(rf"({_TIME}) ?--?> ?({_TIME})(?: .*)?")
-_DAMAGED_TIMING = re.compile(r"[\w:.,-]*\d[\w:.,-]* ?--> ?[\w:.,-]*\d")
-_STAMP = re.compile(rf"<({_TIME})>")
-_VOICE = re.compile(r"<v(?:\.[^\s>]*)?(?: ([^>]*))?>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?: ([^<>]*))?>")
 _TAG = re.compile(
-    rf"<rt>.*?(?:</rt>|(?=</ruby>))|</?(?:[biusvc]|font|span|lang|ruby|br)(?:[ ./][^>]*)?>"
-    rf"|<{_TIME}>|\{{\\[^}}]*\}}",
+    r"<rt>.{0,200}?(?:</rt>|(?=</ruby>))|</?(?:[biusvc]|font|span|lang|ruby|br)(?:[ ./][^<>]*)?>"
+    rf"|<{TIME}>|\{{\\[^{{}}]*\}}",
     re.I,
 )
 _ENTITY = re.compile(r"&#?\w{1,32};")
@@ -38,85 +31,11 @@ _JOINER = "\u2060"
 """Invisible. SubRip has no escapes, so this is what keeps text from being taken for markup."""
 
 
-@dataclass(frozen=True)
-class _Cue:
-    start: float
-    end: float
-    lines: list[str]
-    origin: Origin
-
-
-def read_vtt(path: Path) -> list[Transcript]:
-    lines = [one_line(line) for line in read_lines(path)]
-    if not any(lines):
-        raise UnreadableError(Origin(path), "is empty", is_error=False)
-    problems: list[Problem] = []
-    marks: list[str] = []
-    cues = list(_cues(lines, path, problems, marks))
-    if not cues and not marks and not any(line.startswith("WEBVTT") for line in lines):
-        message = "has no captions: each needs a line such as 00:00:01.000 --> 00:00:02.500"
-        raise UnreadableError(Origin(path), message)
-    if "Kind: captions" in lines[:3] and any(map(_STAMP.search, lines)):
-        # YouTube's rolling captions show each line again above the next.
-        cues = [
-            replace(cue, lines=cue.lines[-1:])
-            for cue in cues
-            if cue.lines and cue.end - cue.start > 0.02
-        ]
-    return [Transcript(in_order(_utterances(cues), marks), problems=tuple(problems))]
-
-
-def read_srt(path: Path) -> list[Transcript]:
+def read_captions(path: Path) -> list[Transcript]:
     """People rename one format to the other, and one grammar covers both."""
-    return read_vtt(path)
-
-
-def _blocks(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each run of lines, with its first line's number. Times begin a block, blank line or not."""
-    first, block = 0, list[str]()
-    for number, line in enumerate([*lines, ""], 1):
-        is_timing = _TIMING.fullmatch(line) or _DAMAGED_TIMING.match(line)
-        is_name = len(block) == 1 and "->" not in block[0] and not is_mark(block[0])
-        if is_timing and block and (is_name or block[-1].isdigit()):
-            block.pop()
-        if block and (is_timing or not line):
-            yield first, block
-            block = []
-        if line:
-            first = first if block else number
-            block.append(line)
-
-
-def _cues(
-    lines: Sequence[str], path: Path, problems: list[Problem], marks: list[str]
-) -> Iterator[_Cue]:
-    empty: _Cue | None = None
-    for (number, block), (_, following) in pairwise([*_blocks(lines), (0, [""])]):
-        if len(block) == 1 and block[0].isdigit() and "->" in following[0]:
-            continue
-        origin, timing = Origin(path, number), _TIMING.fullmatch(block[0])
-        if is_mark(text := " ".join(block)):
-            marks.append(text)
-        elif timing:
-            cue = _Cue(_seconds(timing[1]), _seconds(timing[2]), block[1:], origin)
-            if cue.end > cue.start:
-                yield cue
-                empty = None if cue.lines else cue
-                continue
-            if cue.lines:
-                problems.append(Problem(origin, "this caption does not end after it starts"))
-        elif not re.match(r"(WEBVTT|NOTE|STYLE|REGION)\b", block[0]):
-            if empty and "-->" not in text:  # A blank line has slipped in below its times.
-                empty.lines.extend(block)
-            else:
-                message = f"{block[0][:60]!r} should be times such as 00:00:01.000 --> 00:00:02.500"
-                problems.append(Problem(origin, message))
-        empty = None
-
-
-def _seconds(time: str) -> float:
-    parts = reversed(time.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60**place for place, part in enumerate(parts)), 6)
+    problems: list[Problem] = []
+    cues, marks = read_cues(path, problems)
+    return [Transcript(in_order(_utterances(cues), marks), problems=tuple(problems))]
 
 
 def _unescape(text: str) -> str:
@@ -128,7 +47,7 @@ def _plain(markup: str) -> str:
     return _unescape(_TAG.sub("", re.sub(r"(?i)<br ?/?>|\\N", " ", markup)))
 
 
-def _utterances(cues: Sequence[_Cue]) -> Iterator[Utterance]:
+def _utterances(cues: Sequence[Cue]) -> Iterator[Utterance]:
     has_voices = any(_VOICE.search(line) for cue in cues for line in cue.lines)
     lines = [_plain(re.sub(r"^(?:-|>>|&gt;&gt;) ", "", x)) for cue in cues for x in cue.lines]
     prefixed = iter(split_prefixes(lines))
@@ -148,21 +67,22 @@ def _utterances(cues: Sequence[_Cue]) -> Iterator[Utterance]:
                 turns.append((who or Who(), []))
             if text:
                 turns[-1][1].append(text)
+        words = [] if turns[1:] else _words(cue)
         for who, texts in turns or [(Who(), [])]:
             text = join_words(texts)
             said = Utterance("", None, cue.start, cue.end, text=text, origin=cue.origin)
             # Where two people share a caption, its times are those of neither.
-            yield who.says(replace(said, words=respelt(_words(cue), text), untimed=len(turns) > 1))
+            yield who.says(replace(said, words=respelt(words, text), untimed=len(turns) > 1))
 
 
-def _words(cue: _Cue) -> list[Word]:
-    pieces = _STAMP.split(" ".join(cue.lines))
-    spans = list(pairwise([cue.start, *map(_seconds, pieces[1::2]), cue.end]))
+def _words(cue: Cue) -> list[Word]:
+    pieces = STAMP.split(" ".join(cue.lines))
+    spans = list(pairwise([cue.start, *map(seconds_at, pieces[1::2]), cue.end]))
     texts = [_plain(piece) for piece in pieces[::2]]
     if (
         len(spans) == 1
         or any(b < a for a, b in spans)
-        or any(re.search(r"\w.* \w", t) for t in texts)
+        or any(re.match(r"\W*\w.* \w", t) for t in texts)
     ):
         return []
     return [Word(text, *span) for text, span in zip(texts, spans, strict=True) if text]
@@ -183,14 +103,18 @@ def _defuse(text: str, pattern: str) -> str:
 
 def _with_stamps(row: Interval, words: Sequence[Word]) -> str:
     """A time before each word, and after it if a pause follows. They must strictly increase."""
-    pieces, rest, at = [], row.text, row.start
+    pieces, at, done = [], row.start, 0
+    # The words spell the text, but may be spaced otherwise.
+    places = iter([place for place, character in enumerate(row.text) if character != " "])
     for word, following in zip(words, [*(each.start for each in words[1:]), row.end], strict=False):
-        found = re.match(rf"( ?)({' ?'.join(map(re.escape, word.word.replace(' ', '')))})", rest)
-        assert found, "timed_rows gives only words that spell the text"
-        pieces += [found[1], f"<{_clock(word.start)}>" * (word.start > at), _escape(found[2])]
-        pieces.append(f"<{_clock(word.end)}>" * (word.end < following))
-        rest, at = rest[found.end() :], word.start
-    return "".join(pieces) + _escape(rest)
+        own = list(islice(places, len(word.word.replace(" ", ""))))
+        pieces += [row.text[done : own[0]], f"<{_clock(word.start)}>" * (word.start > at)]
+        at, done = word.start, own[-1] + 1
+        pieces += [
+            _escape(row.text[own[0] : done]),
+            f"<{_clock(word.end)}>" * (word.end < following),
+        ]
+    return "".join(pieces) + _escape(row.text[done:])
 
 
 def to_vtt(transcript: Transcript) -> str:

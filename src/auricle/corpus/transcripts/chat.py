@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from auricle.corpus import limits
 from auricle.corpus.text import UnreadableError, read_lines
 from auricle.corpus.transcripts import chat_names as names
 from auricle.corpus.transcripts.chat_codes import (
@@ -16,13 +17,15 @@ from auricle.corpus.transcripts.chat_codes import (
     timed_words,
 )
 from auricle.corpus.transcripts.chinese import close_up
-from auricle.corpus.transcripts.marks import apply_mark, is_mark
+from auricle.corpus.transcripts.marks import Marks, is_mark
 from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.utterance import Origin, Problem, Utterance
 
 _TIER = re.compile(r"([*%][^\s:：]+) ?[:：](.*)|(@[^:：]+)[:：]?(.*)")
 _NEW_TIER = re.compile(r"\s*[*%@]\w+ ?[:：]|\s*@(Begin|End)\s*$|[*%@]|[A-Z][A-Z0-9]+:\s")
-_FINISHED = re.compile(rf"(?:[.?!]|{BULLET.pattern})\s*(?:\[\+[^\]]*\]\s*)*$")
+_POSTCODE = re.compile(r"\[\+[^\[\]]*\]")
+_FINISHED = re.compile(rf"(?:[.?!]|{BULLET.pattern})\s*$")
+_MEDIA_KINDS = ("audio", "video", "unlinked", "missing", "notrans")
 _DOUBTFUL = re.compile(rf"(?<!\w){SHORTENING.pattern}(?!\w)")
 
 
@@ -47,8 +50,8 @@ def read_chat(path: Path) -> list[Transcript]:
     is_analysis = any("CA" in re.findall(r"\w+", line) for line in _headers(tiers, "@options"))
     utterances: list[Utterance] = []
     problems: list[Problem] = []
+    timings: dict[int, dict[str, str]] = {}  # The tiers of each utterance that has word times.
     main: str | None = None
-    timings: dict[str, str] = {}
     for tier in tiers:
         if not tier.name:
             message = "not a CHAT line: start it like *PAR:, or with a tab to continue the last"
@@ -56,7 +59,6 @@ def read_chat(path: Path) -> list[Transcript]:
             main = None
         elif tier.name[0] == "*":
             main = _DOUBTFUL.sub(r"\1", tier.text) if is_analysis else tier.text
-            timings = {"%wor": "", OTHER_TIMES: ""}
             try:
                 utterances.append(
                     _utterance(replace(tier, text=main), speakers, language, problems)
@@ -64,36 +66,38 @@ def read_chat(path: Path) -> list[Transcript]:
             except ValueError as error:
                 problems.append(Problem(tier.origin, str(error)))
                 main = None
-        elif tier.name in timings and main is not None:
-            timings[tier.name] = tier.text
-            words = timed_words(utterances[-1], main, timings["%wor"], timings[OTHER_TIMES])
-            utterances[-1] = replace(utterances[-1], words=words)
-    for mark in filter(is_mark, _headers(tiers, "@comment")):
-        utterances = list(apply_mark(mark, utterances))
-    return [Transcript(tuple(utterances), _media(tiers), problems=tuple(problems))]
+        elif tier.name in ("%wor", OTHER_TIMES) and main is not None:
+            timings.setdefault(len(utterances) - 1, {"*": main})[tier.name] = tier.text
+    for at, of in timings.items():
+        words = timed_words(utterances[at], of["*"], of.get("%wor", ""), of.get(OTHER_TIMES, ""))
+        utterances[at] = replace(utterances[at], words=words)
+    marked = Marks(filter(is_mark, _headers(tiers, "@comment"))).apply(utterances)
+    return [Transcript(marked, _media(tiers), problems=tuple(problems))]
 
 
 def read_tiers(path: Path) -> list[Tier]:
-    tiers: list[Tier] = []
-    for number, line in enumerate(read_lines(path), 1):
+    found: list[tuple[str, list[str], int]] = []
+    for number, line in enumerate(read_lines(path, limits.TRANSCRIPT_BYTES), 1):
         if not line.strip():
             continue
-        if tiers and _continues(tiers[-1], line):
-            tiers[-1].text += " " + line.strip()
+        if found and _continues(*found[-1][:2], line):
+            found[-1][1].append(line.strip())
         elif tier := _TIER.match(line.strip()):
             name, text = (part.strip() for part in tier.groups() if part is not None)
-            tiers.append(Tier(name if name[0] == "*" else name.lower(), text, Origin(path, number)))
+            found.append((name if name[0] == "*" else name.lower(), [text], number))
         else:
-            tiers.append(Tier("", line, Origin(path, number)))
-    return tiers
+            found.append(("", [line], number))
+    return [Tier(name, " ".join(lines), Origin(path, number)) for name, lines, number in found]
 
 
-def _continues(tier: Tier, line: str) -> bool:
+def _continues(name: str, lines: Sequence[str], line: str) -> bool:
     if _NEW_TIER.match(line):
         return False
-    # An editor that wraps lines puts no tab before the rest.
-    is_open = tier.name.startswith(("*", "%")) and not _FINISHED.search(tier.text)
-    return line[0].isspace() or is_open or tier.name in ("@comment", "%wor")
+    if line[0].isspace() or name in ("@comment", "%wor"):
+        return True
+    # An editor that wraps lines puts no tab before the rest. Postcodes may take a line or two.
+    ending = _POSTCODE.sub(" ", " ".join(lines[-3:]))
+    return name.startswith(("*", "%")) and not _FINISHED.search(ending)
 
 
 def _headers(tiers: Sequence[Tier], name: str) -> list[str]:
@@ -101,19 +105,22 @@ def _headers(tiers: Sequence[Tier], name: str) -> list[str]:
 
 
 def _media(tiers: Sequence[Tier]) -> str | None:
-    media = next(iter(_headers(tiers, "@media")), "")
-    return (
-        re.sub(r"(?i)(\s*,\s*(audio|video|unlinked|missing|notrans))+$", "", media).strip('"')
-        or None
-    )
+    parts = next(iter(_headers(tiers, "@media")), "").split(",")
+    while len(parts) > 1 and parts[-1].strip().lower() in _MEDIA_KINDS:
+        parts.pop()
+    return ",".join(parts).strip().strip('"') or None
+
+
+def participant_entries(tiers: Sequence[Tier]) -> dict[str, list[str]]:
+    """The words of each entry in @Participants, by its code."""
+    listed = ",".join(_headers(tiers, "@participants")).split(",")
+    return {entry[0].upper(): entry for entry in map(str.split, listed) if entry}
 
 
 def declared_speakers(tiers: Sequence[Tier]) -> dict[str, Utterance]:
     """What the headers say of each declared speaker, as an utterance with nothing said yet."""
-    declared: dict[str, dict[str, str]] = {}
-    for entry in map(str.split, ",".join(_headers(tiers, "@participants")).split(",")):
-        if entry:
-            declared[entry[0].upper()] = {"role": entry[-1]} if entry[1:] else {}
+    entries = participant_entries(tiers).items()
+    declared = {code: {"role": entry[-1]} if entry[1:] else {} for code, entry in entries}
     for line in _headers(tiers, "@id"):
         values = zip(names.ID_FIELDS, map(str.strip, line.split("|")), strict=False)
         fields = {name: value for name, value in values if value}

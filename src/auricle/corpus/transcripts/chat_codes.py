@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -26,7 +27,8 @@ SHORTENING = re.compile(r"\(([^\W\d][^()]*)\)")
 _OTHER_BULLET = re.compile(r"([\x15•])[^\x15•]*\1|[\x15•]\S*")
 TOKEN = re.compile(r"\[[^\[\]]*\]|\+<|[\[\]<>]|[^\s\[\]<>]+")
 _TIMES_SAID = re.compile(r"\[x\s*(\d+)\s*\]")
-_MOST_WORDS = 10_000
+_MOST_GROWTH = 100
+"""How many times as long as its tier a text may get by `[x N]`."""
 _SILENT = re.compile(rf"\([^()]*\)|[@$].*|[⌈⌉⌊⌋]\d?|[{LETTER_CODES}]")
 _NOT_IN_A_WORD = re.compile(rf"[^\w{ACCENTS}'\- ]")
 _INTERJECTION = re.compile(r"m+h+m+|o+h+|huh|uhhuh|aw+|.*_.*", re.I)
@@ -40,6 +42,7 @@ def spoken_words(tier: str) -> list[str]:
     """What the tier's speaker said. Raises ValueError if codes cannot be told from words."""
     words: list[str] = []
     groups: list[int] = []
+    room = _MOST_GROWTH * len(tier)
     scope = 0  # where the word or <group> starts that a code in brackets is about
     for token in TOKEN.findall(_OTHER_BULLET.sub(" ", BULLET.sub(" ", tier))):
         if token in "[]":
@@ -49,9 +52,11 @@ def spoken_words(tier: str) -> list[str]:
         elif token == ">":
             scope = groups.pop() if groups else scope
         elif times := _TIMES_SAID.fullmatch(token):
-            if not 0 < int(times[1]) <= _MOST_WORDS / (len(words) + 1):
+            again = int(times[1]) - 1
+            room -= (again + 1) * (1 + sum(len(word) + 1 for word in words[scope:]))
+            if again < 0 or room < 0:
                 raise ValueError(f"{token} is not a likely number of repetitions")
-            words += words[scope:] * (int(times[1]) - 1)
+            words += words[scope:] * again
         elif token[0] != "[":
             scope = len(words)
             words += said_in(token)
@@ -131,10 +136,11 @@ def timed_words(row: Utterance, main: str, wor: str, others: str) -> tuple[Word,
     missing = [at for at in range(len(words)) if at not in times]
     if len(spare) == len(missing):
         times |= zip(missing, spare, strict=True)
+    known = sorted(times)
     for at in missing:
         if at not in times:
-            start = times[at - 1].end if at else row.start
-            end = next((times[n].start for n in range(at, len(words)) if n in times), row.end)
+            start, following = times[at - 1].end if at else row.start, bisect(known, at)
+            end = times[known[following]].start if following < len(known) else row.end
             if start is None or end is None:
                 return None
             times[at] = Word("", min(start, end), end)

@@ -10,7 +10,13 @@ from pathlib import Path
 from auricle.corpus.merge import origin_of
 from auricle.corpus.text import read_lines
 from auricle.corpus.transcripts import chat_names as names
-from auricle.corpus.transcripts.chat import Tier, declared_speakers, read_chat, read_tiers
+from auricle.corpus.transcripts.chat import (
+    Tier,
+    declared_speakers,
+    participant_entries,
+    read_chat,
+    read_tiers,
+)
 from auricle.corpus.transcripts.chat_codes import OTHER_TIMES, spoken_words
 from auricle.corpus.transcripts.chat_rewording import recut, reworded, same_words
 from auricle.corpus.transcripts.chat_speech import proper_names, speech_tiers
@@ -56,7 +62,9 @@ class _Block:
 
 def participant_names(path: Path) -> dict[str, str]:
     """The name that @Participants gives beside each code, if any."""
-    return {code: entry[1] for code, entry in _entries(read_tiers(path)).items() if entry[2:]}
+    return {
+        code: entry[1] for code, entry in participant_entries(read_tiers(path)).items() if entry[2:]
+    }
 
 
 def revise_chat(path: Path, rows: Sequence[Utterance]) -> str:
@@ -170,16 +178,11 @@ def _overlap(one: Utterance, other: Utterance) -> bool:
     return 2 * (min(ends) - max(starts)) > min(ends[0] - starts[0], ends[1] - starts[1])
 
 
-def _entries(tiers: Sequence[Tier]) -> dict[str, list[str]]:
-    listed = ",".join(tier.text for tier in tiers if tier.name == "@participants")
-    return {entry[0].upper(): entry for entry in map(str.split, listed.split(",")) if entry}
-
-
 def _codes(
     blocks: Sequence[_Block], rows: Sequence[Utterance], tiers: Sequence[Tier]
 ) -> dict[Speaker, str]:
     """Of the codes that have their role: the one with their name, or else with their lines."""
-    entries = _entries(tiers)
+    entries = participant_entries(tiers)
     roles = {code: speaker_of(u)[1] for code, u in declared_speakers(tiers).items()}
     roles |= {str(b.was.speaker): speaker_of(b.was)[1] for b in blocks if b.was}
     votes = Counter((speaker_of(b.row), b.was.speaker) for b in blocks if b.row and b.was)
@@ -204,7 +207,7 @@ def _headers(
     tiers: Sequence[Tier], rows: Sequence[Utterance], codes: dict[Speaker, str], path: Path
 ) -> tuple[str | None, list[str]]:
     """@Participants if it has changed, and an @ID for each new code."""
-    before = _entries(tiers)
+    before = participant_entries(tiers)
     entries = dict(before)
     for (name, _), code in codes.items():
         is_named = name not in (None, code, visitor(path.stem))

@@ -39,7 +39,7 @@ _PIECE = re.compile(
 _PLAIN = str.maketrans(
     {"’": "'", "ʼ": "'", "‐": "-", "\u00ad": "", **dict.fromkeys(LETTER_CODES, "")}
 )
-_SINGLE_QUOTES = re.compile(r"(?<!\w)['‘](.+?)'(?!\w)")
+_SINGLE_QUOTES = re.compile(r"(?<!\w)['‘](.{1,1000}?)'(?!\w)")
 _TRADITIONAL = str.maketrans("两点万亿块", "兩點萬億塊")
 _PRONOUN = re.compile(r"i('(m|d|ll|ve))?", re.I)
 _HAS_HAN = re.compile(f"[{HAN}]")

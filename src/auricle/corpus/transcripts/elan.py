@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder, indent, tostring
 from xml.parsers import expat
 
-from auricle.corpus.text import UnreadableError
+from auricle.corpus import limits
+from auricle.corpus.text import UnreadableError, reading
 from auricle.corpus.transcripts.roles import one_line
 from auricle.corpus.transcripts.tier_kinds import Kind, Tier, kind_named
 from auricle.corpus.transcripts.tiers import read_tiers, to_tiers
@@ -62,25 +63,38 @@ def read_eaf(path: Path) -> list[Transcript]:
 def _parse(path: Path) -> tuple[Element, dict[Element, int]]:
     """The document, and each element's line. pympi gives no lines, and expands entities."""
     builder, parser, lines = TreeBuilder(), expat.ParserCreate(), {}
+    depth = 0
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        lines[builder.start(tag, attributes)] = parser.CurrentLineNumber
-
-    def refuse(*_: object) -> None:
-        message = "declares XML entities, which ELAN never does and which are not safe to read"
+    def refuse(message: str) -> None:
         raise UnreadableError(Origin(path, parser.CurrentLineNumber), message)
 
-    parser.StartElementHandler, parser.EndElementHandler = start, builder.end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse
+    def declare(*_: object) -> None:
+        """With either, a small file can unfold to any size."""
+        refuse("declares XML entities or attributes, which are not safe to read")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        if (depth := depth + 1) > limits.XML_DEPTH:
+            refuse(f"its elements are nested deeper than the limit of {limits.XML_DEPTH}")
+        lines[builder.start(tag, attributes)] = parser.CurrentLineNumber
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = declare
+    with reading(path, limits.TRANSCRIPT_BYTES):
+        data = path.read_bytes()
     try:
-        parser.Parse(path.read_bytes(), True)
+        parser.Parse(data, True)
     except expat.ExpatError as error:
         message = f"not valid XML ({expat.ErrorString(error.code)}): save it again in ELAN"
         raise UnreadableError(Origin(path, error.lineno), message) from None
     except (ValueError, LookupError):
         raise UnreadableError(Origin(path), "not UTF-8 text: save it again in ELAN") from None
-    except OSError as error:
-        raise UnreadableError(Origin(path), f"cannot be read ({error.strerror})") from None
     root = builder.close()
     if root.tag != "ANNOTATION_DOCUMENT":
         raise UnreadableError(Origin(path), "not an ELAN annotation file")

@@ -27,32 +27,45 @@ def model_mark(texts: Iterable[str] | None = None) -> str:
 
 
 def is_mark(text: str) -> bool:
-    return _OPENING in " ".join(text.split())
+    return "Auricle" in text and _OPENING in " ".join(text.split())
 
 
-def apply_mark(mark: str | None, utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:
-    """The utterances, with `source` set on those that the mark covers."""
-    if mark is None:
-        return tuple(utterances)
-    _, has_list, listed = mark.partition(_LIST)
-    known = set(re.findall(r"\w+", listed))
-    texts = [letters(u.text or "") for u in utterances]
-    unedited = [not has_list or _fingerprint(text) in known for text in texts]
+class Marks:
+    """What all of a file's notes say. Files that were joined have one each."""
+
+    def __init__(self, notes: Iterable[str] = ()) -> None:
+        parts = [note.partition(_LIST) for note in notes]
+        self._exist, self._cover_all = bool(parts), not all(part[1] for part in parts)
+        self._known = {code for _, _, listed in parts for code in re.findall(r"\w+", listed)}
+
+    def apply(self, utterances: Sequence[Utterance]) -> tuple[Utterance, ...]:
+        """The utterances, with `source` set on those that are still the model's."""
+        if not self._exist:
+            return tuple(utterances)
+        texts = [letters(u.text or "") for u in utterances]
+        unedited = [True] * len(texts) if self._cover_all else _unedited(texts, self._known)
+        return tuple(
+            replace(u, source="model") if is_models else u
+            for u, is_models in zip(utterances, unedited, strict=True)
+        )
+
+
+def _unedited(texts: Sequence[str], known: set[str]) -> list[bool]:
+    unedited = [_fingerprint(text) in known for text in texts]
     # A person who cuts or joins the lines has not yet checked their words.
     for first in [n for n, is_known in enumerate(unedited) if not is_known]:
         for stop in range(first + 1, min(first + MOST_RECUT, len(texts)) + 1):
             if _is_made_of("".join(texts[first:stop]), known):
                 unedited[first:stop] = [True] * (stop - first)
-    return tuple(
-        replace(u, source="model") if is_models else u
-        for u, is_models in zip(utterances, unedited, strict=True)
-    )
+    return unedited
 
 
 def _is_made_of(text: str, known: set[str]) -> bool:
     """Whether these letters are those of some known texts, one after the other."""
     ends = [0]
     for end in range(1, len(text) + 1):
+        if end - ends[-1] > LONGEST_LETTERS:
+            break
         starts = (start for start in ends[-MOST_RECUT:] if end - start <= LONGEST_LETTERS)
         if any(_fingerprint(text[start:end]) in known for start in starts):
             ends.append(end)

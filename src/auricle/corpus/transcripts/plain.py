@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from auricle.corpus.text import UnreadableError, read_lines
-from auricle.corpus.transcripts.marks import is_mark, model_mark
+from auricle.corpus.text import UnreadableError
+from auricle.corpus.transcripts.lines import tidy_lines
+from auricle.corpus.transcripts.marks import Marks, is_mark, model_mark
 from auricle.corpus.transcripts.roles import Who, has_explicit_prefix, one_line, split_prefixes
 from auricle.corpus.transcripts.timed_words import NO_TEXT, in_order, join_words
 from auricle.corpus.transcripts.transcript import Transcript
@@ -42,10 +42,7 @@ _ASIDE = re.compile(
 
 
 def read_txt(path: Path) -> list[Transcript]:
-    lines = [one_line(line) for line in read_lines(path)]
-    if not any(lines):
-        raise UnreadableError(Origin(path), "is empty", is_error=False)
-    transcript = _parse(lines, path)
+    transcript = _parse(tidy_lines(path), path)
     if not transcript.utterances:
         raise UnreadableError(Origin(path), "has no speech in it", is_error=False)
     return [transcript]
@@ -53,29 +50,30 @@ def read_txt(path: Path) -> list[Transcript]:
 
 def _parse(lines: Sequence[str], path: Path) -> Transcript:
     whole = "\n".join(lines)
+    marks = Marks([model_mark()] * is_mark(whole))
     # An editor may have wrapped the note over lines.
-    notes = [found[0] for found in re.finditer(r"\[[^\[\]]*\]", whole) if is_mark(found[0])]
-    for note in notes:
-        whole = whole.replace(note, "\n" * note.count("\n"))
-    marks = [model_mark()] * (bool(notes) or is_mark(whole))
+    whole = re.sub(
+        r"\[[^\[\]]*\]", lambda m: "\n" * m[0].count("\n") if is_mark(m[0]) else m[0], whole
+    )
     lines = ["" if is_mark(line) else line for line in whole.split("\n")]
     spoken = [_without_stamps(line) for line in lines]
     header = _header_length(lines, spoken, path.stem)
     turns = split_prefixes(["" if at < header else line for at, line in enumerate(spoken)])
     said = [at for at, (who, text) in enumerate(turns) if who or text]
     has_paragraphs = bool(said) and "" in lines[said[0] : said[-1]]
-    utterances: list[Utterance] = []
+    paragraphs: list[tuple[Who, int, list[str]]] = []
     speaker, goes_on = Who(), False
-    for at, (who, text) in enumerate(turns):
+    for number, (who, text) in enumerate(turns, 1):
         speaker = who or speaker
         if text and goes_on and not who:
-            last = utterances[-1]
-            utterances[-1] = replace(last, text=join_words([last.text or "", text]))
+            paragraphs[-1][2].append(text)
         elif text:
-            origin = Origin(path, at + 1)
-            new = Utterance("", text="" if text == NO_TEXT else text, untimed=True, origin=origin)
-            utterances.append(speaker.says(new))
+            paragraphs.append((speaker, number, ["" if text == NO_TEXT else text]))
         goes_on = has_paragraphs and bool(text)
+    utterances = [
+        who.says(Utterance("", text=join_words(texts), untimed=True, origin=Origin(path, number)))
+        for who, number, texts in paragraphs
+    ]
     problems = []
     if left_out := [at for at in range(header) if lines[at]]:
         message = (

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT, standard_role
 from auricle.corpus.utterance import Utterance
@@ -18,10 +19,13 @@ _ROLES = {
     "|[訪访][問问談谈]?[員员者]|[採采][訪访]者|研究[員员者]|[調调]查[員员]|主[試试]|[醫医]生|治[療疗][師师]",
 }
 _NUMBERED = r"[\W_]*(?:{})(?:(?<=\w\w)[\W_]*\d+|[ _-][A-Z]\d*)?[\W_]*"
-_EXPLICIT = r"(?:(?P<name>.+?) \(speaker|\(no speaker)(?:, (?P<role>.+?))?\)"
+_EXPLICIT = r"(?:(?P<name>.{1,500}?) \(speaker|\(no speaker)(?:, (?P<role>.{1,500}?))?\)"
 _EXPLICIT_PREFIX = re.compile(rf"({_EXPLICIT}):(?: |$)")
-_PREFIX = re.compile(r"[*\[]*([^\s:：\[\]][^:：\[\]]{0,59}?)[*\] ]*(?::(?!\d\d|//)|：)\**\s*")
+_PREFIX = re.compile(
+    r"[*\[]{0,4}([^\s:：\[\]][^:：\[\]]{0,59}?)[*\] ]{0,5}(?::(?!\d\d|//)|：)\**\s*"
+)
 _NAME_PARTS = frozenset({"de", "van", "von", "der", "da", "di", "la", "bin", "iphone", "ipad"})
+_UNWRITABLE = re.compile("[\0-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 _SPEECH = re.compile(r"[,，。！？!?\"“「]|[我你佢他她].|[話话說说講讲]$")
 
 
@@ -49,7 +53,7 @@ class Who:
         """From `PAR`, `Ann (interviewer)`, `S1 (participant?)` or `Ann (speaker, nurse)`."""
         if explicit := re.fullmatch(_EXPLICIT, label):
             return cls.with_role(explicit["name"], explicit["role"])
-        if parts := re.fullmatch(r"(.+?) ?[(（]([^()]+?)(\??)[)）]", label):
+        if parts := re.fullmatch(r"(.{1,500}?) ?[(（]([^()]{1,500}?)(\??)[)）]", label):
             if role := role_of(parts[2]):
                 return cls(parts[1], role, bool(parts[3]))
             return cls(label, role_of(parts[1]))
@@ -74,6 +78,7 @@ class Who:
         return replace(utterance, speaker=self.speaker, role=self.role, role_guessed=self.guessed)
 
 
+@lru_cache(maxsize=1024)
 def role_of(name: str | None) -> str | None:
     """The role that a name such as `PAR`, `Interviewer 2` or `受訪者` states, if any."""
     name = unicodedata.normalize("NFKC", name or "")
@@ -93,14 +98,16 @@ def has_explicit_prefix(line: str) -> bool:
 
 def one_line(text: str | None) -> str:
     """With single spaces, and without the characters that XML or UTF-8 cannot hold."""
-    return " ".join(re.sub("[\0-\x1f\ud800-\udfff\ufeff\ufffe\uffff]", " ", text or "").split())
+    text = text or ""
+    return " ".join((text if text.isprintable() else _UNWRITABLE.sub(" ", text)).split())
 
 
 def split_prefixes(lines: Sequence[str]) -> list[tuple[Who | None, str]]:
     """Each line's speaker and the rest. A colon in speech, as in `He said: no`, names nobody."""
     found = [_EXPLICIT_PREFIX.match(line) or _PREFIX.match(line) for line in lines]
     counts = Counter(match[1] for match in found if match)
-    certain = {name for name in counts if is_explicit(name) or Who.named(name).role}
+    whos = {name: Who.named(name) for name in counts}
+    certain = {name for name in counts if is_explicit(name) or whos[name].role}
     likely = {name for name in counts if _is_name(name)}
     recurring = {name for name in counts if counts[name] > 1 and (name in likely or name.isalnum())}
     recurring -= {name for name in recurring if _SPEECH.search(name)}
@@ -109,7 +116,7 @@ def split_prefixes(lines: Sequence[str]) -> list[tuple[Who | None, str]]:
     in_use = certain or 2 * named >= said or len(recurring) > 1 or (recurring and 5 * named >= said)
     names = certain | likely | recurring if in_use else set()
     return [
-        (Who.named(match[1]), line[match.end() :]) if match and match[1] in names else (None, line)
+        (whos[match[1]], line[match.end() :]) if match and match[1] in names else (None, line)
         for line, match in zip(lines, found, strict=True)
     ]
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from auricle.corpus.text import UnreadableError
+from auricle.corpus import limits
+from auricle.corpus.text import UnreadableError, reading
 from auricle.corpus.transcripts.tier_kinds import Kind, Tier
 from auricle.corpus.transcripts.tiers import read_tiers, to_tiers
 from auricle.corpus.transcripts.timed_words import NO_TEXT, Interval
@@ -15,7 +16,7 @@ from auricle.corpus.utterance import Origin, Problem
 
 # Praat itself reads only the strings and free-standing numbers, which makes the two forms one.
 # praatio's reader drops minus signs, and stops at damage without a word.
-_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|\[[^\]\n]*\]|([-+.\d][^\s"]*)|[^\s"=\[]+')
+_TOKEN = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|\[[^\[\]\n]*\]|([-+.\d][^\s"]*)|[^\s"=\[]+')
 
 _Value = tuple[str | float, int]
 
@@ -24,7 +25,8 @@ def read_textgrid(path: Path) -> list[Transcript]:
     values = list(_values(_read_text(path)))
     if [value for value, _ in values[1:2]] != ["TextGrid"]:
         raise UnreadableError(Origin(path), 'not a TextGrid: in Praat, use "Save as text file"')
-    starts = [at for at in range(len(values)) if _begins_tier(values[at : at + 5])]
+    classes = (at for at, (value, _) in enumerate(values) if value in ("IntervalTier", "TextTier"))
+    starts = [at for at in classes if _begins_tier(values[at : at + 5])]
     problems: list[Problem] = []
     tiers = [
         _tier(values[start:end], path, problems)
@@ -41,15 +43,14 @@ def read_textgrid(path: Path) -> list[Transcript]:
 
 
 def _read_text(path: Path) -> str:
-    try:
+    with reading(path, limits.TRANSCRIPT_BYTES):
         data = path.read_bytes()
+    try:
         # Praat saves as UTF-16 whatever is not ASCII.
         text = "" if data.startswith(b"ooBinary") else data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         message = "not UTF-8 or UTF-16 text: choose UTF-8 in Praat's text writing settings"
         raise UnreadableError(Origin(path), message) from None
-    except OSError as error:
-        raise UnreadableError(Origin(path), f"cannot be read ({error.strerror})") from None
     return re.sub(r"\r\n?", "\n", text)
 
 
@@ -68,7 +69,7 @@ def _values(text: str) -> Iterator[_Value]:
 
 def _begins_tier(values: list[_Value]) -> bool:
     match [value for value, _ in values]:
-        case ["IntervalTier" | "TextTier", str(), float(), float(), float()]:
+        case [_, str(), float(), float(), float()]:
             return True
     return False
 

@@ -1,12 +1,13 @@
 """Timed words and utterances, to and from the tiers of TextGrid and ELAN files."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from auricle.corpus.transcripts.marks import is_mark, model_mark
+from auricle.corpus import limits
+from auricle.corpus.text import UnreadableError
+from auricle.corpus.transcripts.marks import Marks, is_mark, model_mark
 from auricle.corpus.transcripts.roles import Who
 from auricle.corpus.transcripts.tier_kinds import Kind, Reading, Tier, interpret
 from auricle.corpus.transcripts.timed_words import (
@@ -26,6 +27,9 @@ _MEANINGS = {"spn": UNINTELLIGIBLE, NO_TEXT: ""}
 
 
 def read_tiers(path: Path, tiers: Sequence[Tier], problems: Iterable[Problem] = ()) -> Transcript:
+    if len(tiers) > limits.TIERS:
+        message = f"has {len(tiers):,} tiers, and the limit is {limits.TIERS:,}"
+        raise UnreadableError(Origin(path), message)
     problems = list(problems)
     marks = [each.text for tier in tiers for each in tier.intervals if is_mark(each.text)]
     tiers = [_cleaned(tier, path, problems) for tier in tiers]
@@ -59,7 +63,8 @@ def read_tiers(path: Path, tiers: Sequence[Tier], problems: Iterable[Problem] = 
     # Words are grouped anew, so no fingerprint could tell whether they are still the model's.
     found += [replace(u, source="model") if marks else u for own in grouped.values() for u in own]
     # A person's empty annotation is speech that is still to be transcribed.
-    ordered = (u if u.text or u.source else replace(u, text=None) for u in in_order(found, marks))
+    marked = in_order(found, Marks(marks))
+    ordered = (u if u.text or u.source else replace(u, text=None) for u in marked)
     return Transcript(tuple(ordered), problems=tuple(problems))
 
 
@@ -69,7 +74,7 @@ def _cleaned(tier: Tier, path: Path, problems: list[Problem]) -> Tier:
         text = without_silences(each.text)
         if is_mark(text) or (each.text.strip() and not text):
             continue
-        if tier.kind is Kind.OTHER or 0 <= each.start < each.end < math.inf:
+        if tier.kind is Kind.OTHER or 0 <= each.start < each.end < limits.LATEST_SECONDS:
             kept.append(replace(each, text=_MEANINGS.get(text, text)))
         elif text:
             message = (
@@ -104,8 +109,11 @@ def _add_words(intervals: Sequence[Interval], utterances: list[Utterance]) -> in
     middles = [(each.start + each.end) / 2 for each in intervals]
     added = 0
     for index, u in enumerate(utterances):
-        inside = intervals[bisect_left(middles, u.start or 0) : bisect_left(middles, u.end or 0)]
-        words = respelt([Word(each.text, each.start, each.end) for each in inside], u.text or "")
+        first, stop = bisect_left(middles, u.start or 0), bisect_left(middles, u.end or 0)
+        if stop - first > 2 * len(u.text or ""):  # Too many to spell it, even with punctuation.
+            continue
+        inside = [Word(each.text, each.start, each.end) for each in intervals[first:stop]]
+        words = respelt(inside, u.text or "")
         if words and not u.words:
             utterances[index] = replace(u, words=words)
             added += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from auricle.corpus.transcripts.chinese import HAN
-from auricle.corpus.transcripts.marks import apply_mark
+from auricle.corpus.transcripts.marks import Marks
 from auricle.corpus.transcripts.roles import one_line
 from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.utterance import Utterance, Word
@@ -19,9 +19,11 @@ NO_TEXT = "[no text]"
 _UNSPACED = re.compile(f"[{HAN}\u3001-\u30ff，！？：；（）]{{2}}")
 _SILENCE = re.compile(
     r"(?<!\S)(?:#+|<p:?>|[<\[{(](?:sil|silence|sp|sl|ns|br|eps|pause|noise|/?s)[>\]})])(?!\S)"
-    r"|^(?-i:!?SIL|!?sil|sp|pau|h#|_+)$",
+    r"|^(?-i:h#)$",
     re.I,
 )
+_MAY_MARK_SILENCE = re.compile(r"[#<\[{(]")
+_ONLY_SILENCE = re.compile("!?SIL|!?sil|sp|pau|_+")
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,16 @@ class Interval:
     line: int | None = None
 
 
-def in_order(utterances: Iterable[Utterance], marks: Iterable[str]) -> tuple[Utterance, ...]:
+def in_order(utterances: Iterable[Utterance], marks: Marks) -> tuple[Utterance, ...]:
     """By time, and with the model's text marked."""
-    ordered = tuple(sorted(utterances, key=lambda u: u.start or 0))
-    for mark in marks:
-        ordered = apply_mark(mark, ordered)
-    return ordered
+    return marks.apply(sorted(utterances, key=lambda u: u.start or 0))
 
 
 def without_silences(text: str) -> str:
-    return one_line(_SILENCE.sub("", one_line(text)))
+    text = one_line(text)
+    if _MAY_MARK_SILENCE.search(text):
+        return one_line(_SILENCE.sub("", text))
+    return "" if _ONLY_SILENCE.fullmatch(text) else text
 
 
 def respelt(words: Sequence[Word], text: str) -> tuple[Word, ...] | None:
@@ -86,7 +88,7 @@ def group_words(said: Iterable[Utterance]) -> list[Utterance]:
         words = tuple(word for word, _ in run)
         end = max(word.end for word in words)
         if len(run) > 1 and end - words[0].start > LONGEST_SECONDS:
-            gaps = [round(b.start - a.end, 3) for a, b in pairwise(words)]
+            gaps = [max(round(b.start - a.end, 3), 0) for a, b in pairwise(words)]
             cut = 1 + max(range(len(gaps)), key=lambda i: (gaps[i], min(i, len(gaps) - 1 - i)))
             runs += [run[cut:], run[:cut]]
         else:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from auricle.corpus.transcripts.captions import to_srt, to_vtt
 from auricle.corpus.transcripts.chat_writing import to_chat
 from auricle.corpus.transcripts.elan import to_eaf
-from auricle.corpus.transcripts.nist import to_ctm, to_stm, to_trn
+from auricle.corpus.transcripts.nist_writing import to_ctm, to_stm, to_trn
 from auricle.corpus.transcripts.plain import to_txt
 from auricle.corpus.transcripts.textgrid import to_textgrid
 from auricle.corpus.transcripts.transcript import Transcript
