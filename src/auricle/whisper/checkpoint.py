@@ -24,15 +24,22 @@ class Checkpoint:
 
     def settings(self, name: str) -> dict[str, Any]:
         try:
-            settings: dict[str, Any] = json.loads((self.folder / name).read_bytes())
-        except ValueError as error:
-            raise AuricleError(f"{self.folder / name} is damaged: {error}") from error
-        return settings
+            return {**json.loads((self.folder / name).read_bytes())}
+        except (ValueError, TypeError) as error:
+            raise self.damaged(f"{name}: {error}") from error
+
+    def damaged(self, fault: object) -> AuricleError:
+        # The hub's snapshots only link to the files, which lie two folders above.
+        is_from_hub = not Path(self.name).is_absolute()
+        fix = f" Delete {self.folder.parents[1]} to download it again." if is_from_hub else ""
+        return AuricleError(f"The checkpoint in {self.folder} is damaged: {fault}.{fix}")
 
 
 def find_checkpoint(name: str, revision: str | None = None) -> Checkpoint:
     """A model that was downloaded before is used as it is, without asking the hub."""
     if not Path(name).is_dir():
+        if revision and Path(name).is_absolute():
+            raise AuricleError(f"The run was adapted from {name}, which is gone. Put it back.")
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) or _is_a_slip(Path(name)):
             raise AuricleError(
                 f"There is no run or checkpoint folder {name}. "
@@ -88,5 +95,5 @@ def _download(name: str, revision: str | None) -> Path:
     except Exception as error:  # The hub passes on its HTTP library's errors too.
         raise AuricleError(
             f"The model {name} is not a folder, and could not be fetched from the Hugging Face "
-            f"hub: {error}"
+            f"hub. Without a network, copy its folder from another machine's cache. {error}"
         ) from error

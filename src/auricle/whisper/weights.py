@@ -54,11 +54,19 @@ def load_network(checkpoint: Checkpoint, device: torch.device, dtype: torch.dtyp
             with safe_open(path, "pt") as file:
                 for key in file.keys():  # noqa: SIM118 (not a dict)
                     theirs[key.removeprefix("model.")] = file.get_tensor(key).to(device, dtype)
+        for key, weight in theirs.items():
+            if not all(extreme.isfinite() for extreme in weight.aminmax()):
+                raise checkpoint.damaged(f"{key} holds values that are not numbers")
         with torch.device("meta"):
             network = Whisper(shape)
-        network.load_state_dict(_rename(theirs, network), assign=True)
-    except (SafetensorError, KeyError) as error:
-        raise AuricleError(f"The checkpoint in {checkpoint.folder} is damaged: {error}") from error
+        ours = _rename(theirs, network)
+    except SafetensorError as error:
+        raise checkpoint.damaged(error) from error
+    except KeyError as error:
+        raise checkpoint.damaged(f"it has no {error}") from error
+    if any(ours[name].shape != empty.shape for name, empty in network.state_dict().items()):
+        raise checkpoint.damaged("its weights do not have the sizes that config.json gives")
+    network.load_state_dict(ours, assign=True)
     return network.requires_grad_(False)
 
 
