@@ -176,14 +176,96 @@ def test_files_mirror_the_input_and_never_collide():
     assert list(name_recordings(far, {Path("/lists")}, []).values()) == ["cookie/a", "fluency/b"]
 
 
-@pytest.fixture
-def call(shared, tmp_path, transcribe):
-    """A folder that holds the call, and the model's transcripts of it."""
-    folder = tmp_path / "lab"
-    folder.mkdir()
+def test_names_are_valid_on_windows_and_differ_however_they_are_spelt():
+    stems = [
+        "a:b",
+        "a?b",
+        "CON",
+        "nul.x",
+        "end./z",
+        "caf\udce9",
+        "é",
+        "e\u0301",
+        "x" * 250,
+        "conny",
+    ]
+    recordings = [Path("/data", f"{stem}.wav") for stem in stems]
+    names = name_recordings(recordings, {Path("/data")}, [])
+    assert [names[path] for path in recordings] == [
+        *("_1/a_b", "_2/a_b", "CON_", "nul_.x", "end_/z", "caf_"),
+        *("_1/é", "_2/e\u0301", "x" * 200, "conny"),
+    ]
+
+
+def test_a_renamed_file_still_pairs_with_its_recording(transcribe, wav, sentences, tmp_path):
+    audio = wav("in/what?.wav", sentences[CALL_ME])
+    transcribe(audio.parent, tmp_path / "out", formats="cha")
+    edit(tmp_path / "out/what_.cha", "back", "home")
+    (row,) = read_corpus(audio.parent, tmp_path / "out")
+    assert (row.audio, spoken_form(row.label)) == (audio, "please call me home")
+
+
+@pytest.mark.parametrize("moved", ["in", "out"])
+def test_moved_recordings_keep_their_rows_and_edits(transcribe, folder, tmp_path, moved):
+    out = tmp_path / "out"
+    transcribe(folder, out, formats="txt")
+    edit(out / "transcripts.jsonl", '"text": "[^"]*call me[^"]*"', '"text": "call her"')
+    (tmp_path / "new").mkdir()
+    new = (tmp_path / moved).rename(tmp_path / "new" / moved)
+    folder, out = (new, out) if moved == "in" else (folder, new)
+    assert transcribe(folder, out)[1] == ["silent"]
+    rows = read_corpus(out / "transcripts.jsonl")
+    assert [(row.label, row.audio.exists()) for row in rows] == [("call her", True), (None, True)]
+    assert len(list(out.rglob("*.txt"))) == 3
+    with pytest.raises(AuricleError, match="has been edited"):
+        transcribe(folder, out, beam=2)
+
+
+def test_the_measures_follow_an_edited_file_that_can_be_read(transcribe, folder, tmp_path):
+    def counted():
+        rows, _ = transcribe(folder / "cookie", tmp_path / "out", formats="cha,eaf")
+        with (tmp_path / "out/measures.csv").open(encoding="utf-8-sig") as file:
+            (row,) = csv.DictReader(file)
+        assert not any(problem.is_error for problem in rows.problems)
+        return row["fillers"], row["source"], "cannot be read" in str(rows.problems)
+
+    assert counted() == ("0", "model", False)
+    edit(tmp_path / "out/001-0.cha", "call me", "call &-uh me")
+    assert counted() == ("1", "person", False)
+    (tmp_path / "out/001-0.eaf").write_text("<half")
+    assert counted() == ("0", "model", True)
+
+
+def test_bad_audio_is_named_and_the_rest_is_done(transcribe, folder, write, sample, tmp_path):
+    whole = (folder / "fluency/001-0.wav").read_bytes()
+    write("in/empty.wav", b""), write("in/header.wav", whole[:44])
+    write("in/cut.wav", whole[: len(whole) // 2 + 1])
+    rows = [{"id": name, "audio": f"{name}.wav"} for name in ("empty", "header", "cut")]
+    times = {"late": (60, 61), "over": (0, 60), "good": (0, 1)}
+    rows += [
+        {"id": id, "audio": "cookie/001-0.wav", "start": start, "end": end}
+        for id, (start, end) in times.items()
+    ]
+    done, _ = transcribe(write("in/list.jsonl", rows), tmp_path / "out")
+    assert [(row.id, bool(row.text)) for row in done] == [("cut", True), ("good", True)]
+    said = {problem.origin.line: problem.message for problem in done.problems if problem.is_error}
+    reasons = {1: "is empty", 2: "no sound", 4: "past the end", 5: "past the end"}
+    assert said.keys() == reasons.keys()
+    assert all(reason in said[line] for line, reason in reasons.items())
+
+
+@pytest.fixture(scope="module")
+def transcribed_call(shared, stock, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
     shutil.copy(shared / "speech/call/call.wav", folder)
-    transcribe(folder, folder / "out", formats="cha,srt")
+    stock.transcribe(folder, out=folder / "out", formats="cha,srt", language="en", beam=1)
     return folder
+
+
+@pytest.fixture
+def call(transcribed_call, tmp_path):
+    """A folder that holds the call, and the model's transcripts of it."""
+    return shutil.copytree(transcribed_call, tmp_path / "lab")
 
 
 def edit(path, old, new):

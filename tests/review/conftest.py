@@ -48,7 +48,7 @@ def transcribed(tmp_path, sample, model_rows):
     def write(said=SAID):
         rows, output = model_rows(audio, said), Output(tmp_path / "out", ["cha"])
         output.plan({audio: rows}, {audio: str(said)}, {audio.parent})
-        output.add(audio, str(said), rows)
+        output.add({audio: rows}, {audio: str(said)})
         output.save(rows)
         output.write_formats({audio: duration(audio)})
         return output.folder

@@ -208,7 +208,7 @@ def two_corrected(transcribed, wav, model_rows, desk_at, correct):
     output, audio = Output(transcribed()), wav("in/with.wav", seconds=5)
     rows = model_rows(audio, [("S1", 1, 3, "hello")])
     output.plan({audio: rows}, {audio: "key"}, {audio.parent})
-    output.add(audio, "key", rows)
+    output.add({audio: rows}, {audio: "key"})
     output.save(rows)
     desk = desk_at(output.folder)
     correct(desk, 1, STOOL), correct(desk, 0, "yellow", sheet=1)

@@ -59,35 +59,20 @@ def transcribe(
     threads: Threads = None,
 ) -> None:
     """Transcribe speech, with each word's times and confidence."""
-    from auricle.corpus.read import read_corpus
-    from auricle.corpus.speaker_hint import SpeakerHint
-    from auricle.recognition.output import open_output
+    from auricle.recognition.request import Request
 
-    # Mistakes are named before the wait for torch and the model.
-    output = open_output(out, formats or ())
-    SpeakerHint.of(speakers)
-    left_out = [*(exclude or ()), *(output.files if output else ())]
-    corpus = read_corpus(inputs, exclude=left_out, recordings=recordings)
+    request = Request.of(inputs, speakers, out, formats or (), exclude or (), recordings)
 
     from auricle.recognition.recogniser import Recogniser
 
     recogniser = Recogniser.load(model, device=device, threads=threads)
-    transcripts = recogniser.transcribe(
-        corpus,
-        language=language,
-        adapt=adapt,
-        profiles=profiles,
-        beam=beam,
-        speakers=speakers,
-        out=out,
-        formats=formats or (),
-    )
+    transcripts = recogniser.answer(request, recogniser.begin(language, adapt, profiles, beam))
     for problem in transcripts.problems:
         print(problem, file=sys.stderr)
     if out:
         print(f"The transcripts are in {out}", file=sys.stderr)
     else:
-        several = len({utterance.audio for utterance in corpus}) > 1
+        several = len({utterance.audio for utterance in request.corpus}) > 1
         for row in transcripts:
             print(f"{row.id}\t{row.text}" if several else row.text)
     raise typer.Exit(1 if any(problem.is_error for problem in transcripts.problems) else 0)

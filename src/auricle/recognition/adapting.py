@@ -1,6 +1,6 @@
 """Decoding in one of the modes of adaptation, from and into the speakers' profiles."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from auricle.corpus.utterance import Utterance
 from auricle.recognition.batch_adaptation import adapt_to_speakers, pseudo_labelled
 from auricle.recognition.hypotheses import hypothesise
 from auricle.recognition.keeper import Keeper
-from auricle.recognition.online import OnlineDecoder
+from auricle.recognition.online import OnlineDecoder, Past
 from auricle.scoring.normalise import spoken_form
 from auricle.speakers.profiles import Profile
 from auricle.store.run import Adaptation
@@ -33,6 +33,8 @@ class Adapting:
     fitting: Fitting
     keeper: Keeper | None
     audio_digest: Callable[[Path], str]
+    recalled: dict[str, Past] = field(default_factory=dict, init=False)
+    """From an interrupted command, until each of these speakers is heard again."""
     _online: OnlineDecoder | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -55,6 +57,8 @@ class Adapting:
         adapter = self._with_offsets(profiles)
         if self._online:
             self._online.adapter = adapter
+            for name in self.recalled.keys() & speakers:
+                self._online.recall(name, self.recalled.pop(name))
             for name, profile in profiles.items():
                 self._online.resume(name, profile.summary)
             yield from self._online.decode(*speech, self.beam, kept=is_new)
@@ -107,6 +111,13 @@ class Adapting:
         prompts = self.adapter.prompts
         return replace(self.adapter, prompts=prompts and prompts.with_offsets(offsets))
 
+    def pasts(self, rows: Sequence[Utterance]) -> dict[str, Past]:
+        """The online history of each of these rows' speakers who has one."""
+        if not (online := self._online):
+            return {}
+        names = dict.fromkeys(map(self._who, rows))
+        return {name: online.past(name) for name in names if name in online.histories}
+
     def forget(self, name: str) -> None:
         """Drop a speaker's online history. Their profile stays."""
         if self._online:
@@ -117,14 +128,26 @@ class Adapting:
         profile = self.keeper.profile(row) if self.keeper else None
         return profile is not None and profile.has_learnt
 
-    def remember(self) -> None:
-        """Learn the corrections that came since the last call, and save the profiles."""
+    def remember(self, stage: str | None = None) -> list[str]:
+        """Learn the corrections that came since the last call, and save the profiles.
+
+        With a name for a `stage`, they are only staged under it, and returned for `commit`.
+        """
+        if not self.keeper:
+            return []
+        taught = {own[0].speaker: profile for profile, own in self.keeper.lessons.items()}
+        lessons = [example for own in self.keeper.lessons.values() for example in own]
+        start = self._with_offsets(taught)
+        _store(adapt_to_speakers(self.model, start, lessons, DEFAULT_FITTING), taught)
+        return self.keeper.save(stage)
+
+    def commit(self, staged: Iterable[str]) -> None:
         if self.keeper:
-            taught = {own[0].speaker: profile for profile, own in self.keeper.lessons.items()}
-            lessons = [example for own in self.keeper.lessons.values() for example in own]
-            start = self._with_offsets(taught)
-            _store(adapt_to_speakers(self.model, start, lessons, DEFAULT_FITTING), taught)
-            self.keeper.save()
+            self.keeper.profiles.folder.commit(staged)
+
+    def discard(self, staged: Iterable[str]) -> None:
+        if self.keeper:
+            self.keeper.profiles.folder.discard(staged)
 
 
 def _store(adapter: Adapter, profiles: Mapping[str, Profile]) -> None:

@@ -59,8 +59,8 @@ class Keeper:
             self.lessons[profile].append(example)
             self._changed.add(profile)
 
-    def save(self) -> None:
-        for profile in self._changed:
-            self.profiles.save(profile)
+    def save(self, stage: str | None) -> list[str]:
+        saved = [self.profiles.save(profile, stage) for profile in self._changed]
         self._changed.clear()
         self.lessons.clear()
+        return sorted(filter(None, saved))

@@ -16,6 +16,9 @@ from auricle.whisper.model import Model
 HEARD_AT_ONCE_FRAMES = 12_000
 PROMPTS_AT_ONCE = 64
 
+Past = dict[str, Tensor]
+"""All that is held of a speaker but their profile, in a form that can be stored."""
+
 
 class OnlineDecoder:
     """Keeps each speaker's history from one call to the next."""
@@ -34,11 +37,25 @@ class OnlineDecoder:
         return OnlineDecoder, (self.model, self.adapter)
 
     def resume(self, speaker: str, kept: Summary | None) -> None:
-        if kept and speaker not in self.histories:
-            self.kept[speaker] = kept
+        """Start from what the speaker's profile has kept, unless they have a history."""
+        if not kept:
+            return
+        self.kept.setdefault(speaker, kept)
+        if speaker not in self.histories:
             self.histories[speaker] = History(summary=kept if self.design.summarises else None)
             if not self.design.summarises:
                 self._last_visit[speaker] = kept.mean
+
+    def past(self, speaker: str) -> Past:
+        past = self.histories[speaker].as_tensors()
+        if speaker in self._last_visit:
+            past["last visit"] = self._last_visit[speaker].clone()
+        return past
+
+    def recall(self, speaker: str, past: Past) -> None:
+        self.histories[speaker] = History.of_tensors(past, self.model.network.device)
+        if "last visit" in past:
+            self._last_visit[speaker] = past["last visit"]
 
     def forget(self, speaker: str) -> None:
         for state in (self.histories, self.kept, self._last_visit):

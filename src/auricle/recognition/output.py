@@ -1,21 +1,15 @@
 """The folder that `transcribe` writes. It knows what is finished, and spares a person's edits.
 
-`transcripts.jsonl` holds every recording's rows, and the other files are made from it. A hidden
-ledger holds digests of what was written and of what it was made from, but no text.
+`transcripts.jsonl` holds every recording's rows, and the other files are made from it.
 """
 
-import hashlib
-import json
-import os
-import tempfile
 import time
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
-
-from pydantic import BaseModel
 
 from auricle.corpus.jsonl import read_jsonl, relative_path, to_jsonl
 from auricle.corpus.merge import origin_of
@@ -25,30 +19,26 @@ from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Origin, Problem, Utterance
 from auricle.errors import AuricleError
-from auricle.files import file_digest, nearest_existing, write_atomically
+from auricle.files import make_private_folder, remove_unfinished, require_writable, write_atomically
+from auricle.recognition.file_edits import WITH_TURNS, with_edits
+from auricle.recognition.ledger import (
+    LEDGER,
+    Entry,
+    Ledger,
+    digest_of,
+    digest_on_disk,
+    read_ledger,
+    write_ledger,
+)
 from auricle.recognition.output_names import name_recordings
 from auricle.scoring.measures import measures_table
+from auricle.store.run import locked
 
 TRANSCRIPTS = "transcripts.jsonl"
 MEASURES = "measures.csv"
-LEDGER = ".finished.json"
-DIGEST_LENGTH = 24
 
 _Line = tuple[Utterance, bytes]
 _Item = TypeVar("_Item")
-
-
-class _Entry(BaseModel):
-    name: str
-    written: dict[str, str] = {}
-    """Each digest that the recording's lines have had, with the key of what made them."""
-
-
-class _Ledger(BaseModel):
-    recordings: dict[str, _Entry] = {}
-    """By the path from the folder to the recording."""
-    files: dict[str, list[str]] = {}
-    """The digests that each file has had."""
 
 
 class Output:
@@ -61,21 +51,40 @@ class Output:
             raise AuricleError(f"There is no format {unknown[0]!r}. Choose from: {known}.")
         if folder.exists() and not folder.is_dir():
             raise AuricleError(f"{folder} is a file, and transcripts need a folder.")
-        tempfile.TemporaryFile(dir=nearest_existing(folder)).close()
+        require_writable(folder)
         self.problems: list[Problem] = []
         self._base = folder.resolve()
-        self._ledger = self._read_ledger()
-        self._lines = self._read_lines()
-        self._on_disk = self._digest_of(TRANSCRIPTS)
         self._next_save = 0.0
+        self._seen: object = None
+        self.refresh()
 
-    def _read_ledger(self) -> _Ledger:
-        try:
-            return _Ledger.model_validate(json.loads((self.folder / LEDGER).read_bytes()))
-        except (FileNotFoundError, ValueError):
-            if (self.folder / TRANSCRIPTS).exists():
-                raise self._refusal("is not one that Auricle wrote here") from None
-            return _Ledger()
+    def refresh(self) -> None:
+        """Read the folder again, if another program has written to it."""
+        if (stamp := self._stamp()) != self._seen:
+            self._on_disk = {self._digest_of(TRANSCRIPTS)}
+            ledger = read_ledger(self.folder)
+            if ledger is None and None not in self._on_disk:
+                raise self._refusal("is not one that Auricle wrote here")
+            self._ledger, self._lines = ledger or Ledger(), self._read_lines()
+            self._seen = stamp
+
+    def _stamp(self) -> object:
+        files = filter(Path.exists, (self.folder / TRANSCRIPTS, self.folder / LEDGER))
+        return [(each.st_ino, each.st_mtime_ns, each.st_size) for each in map(Path.stat, files)]
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other commands out while writing, with all that they have written read."""
+        make_private_folder(self.folder)
+        with locked(self.folder):
+            self.refresh()
+            for folder in {file.parent for file in self.files}:
+                remove_unfinished(folder)
+            try:
+                yield
+            except BaseException:
+                self._seen = None  # What is in memory may not have been written.
+                raise
 
     def _read_lines(self) -> dict[Path | None, list[_Line]]:
         path = self.folder / TRANSCRIPTS
@@ -135,12 +144,13 @@ class Output:
         folders: Collection[Path],
     ) -> list[Path]:
         """The recordings still to do. Each key says what a transcript would be made from."""
-        self._make_way(given)
+        self._forget_the_gone()
+        self._make_way(given, keys)
         entries = self._ledger.recordings
         new = [path for path in keys if self._place(path) not in entries]
-        taken = [entry.name for entry in entries.values()]
+        taken = [entry.name for entry in self._entries_in_use().values()]
         for path, name in name_recordings(new, folders, taken).items():
-            entries[self._place(path)] = _Entry(name=name)
+            entries[self._place(path)] = Entry(name=name)
         missing = [path for path in keys if self._made_from(path) != keys[path]]
         if edited := [path for path in missing if self._is_edited(path)]:
             raise self._refusal(
@@ -149,14 +159,45 @@ class Output:
             )
         return missing
 
-    def _make_way(self, given: Mapping[Path, Sequence[Utterance]]) -> None:
+    def _make_way(
+        self, given: Mapping[Path, Sequence[Utterance]], keys: Mapping[Path, str]
+    ) -> None:
         """Earlier recordings stay, unless they have moved and the same ids are to come again."""
         ids = {row.id for rows in given.values() for row in rows}
+        arrived = {key: path for path, key in keys.items() if path not in self._lines}
         for path in [path for path in self._lines if path not in given]:
-            if any({row.id, row.id.rpartition("-")[0]} & ids for row in self.rows(path)):
-                if path is None or path.exists() or self._is_edited(path):
-                    raise self._refusal(f"holds rows for {path} with the same ids as this input")
-                del self._lines[path], self._ledger.recordings[self._place(path)]
+            if not any({row.id, row.id.rpartition("-")[0]} & ids for row in self.rows(path)):
+                continue
+            if path is None or path.exists():
+                raise self._refusal(f"holds rows for {path} with the same ids as this input")
+            if (key := self._made_from(path)) in arrived:
+                self._follow(path, arrived.pop(key), key)
+            elif self._is_edited(path):
+                raise self._refusal(
+                    f"has been edited, in rows of {path}, which is not there. This input has the "
+                    "same ids, but other audio or other options"
+                )
+            # Its entry stays for now, as a kill may leave these lines on disk.
+            del self._lines[path]
+
+    def _follow(self, old: Path, new: Path, key: str) -> None:
+        """Give a recording's rows to the same bytes in another place."""
+        entries = self._ledger.recordings
+        entries[self._place(new)] = entries[self._place(old)].model_copy(deep=True)
+        self._lines[new] = self._as_lines([replace(row, audio=new) for row in self.rows(old)])
+        if not self._is_edited(old):
+            self._written(new)[self._lines_digest(new)] = key
+
+    def _entries_in_use(self) -> dict[str, Entry]:
+        places = {self._place(path) for path in self._lines if path}
+        entries = self._ledger.recordings.items()
+        return {at: entry for at, entry in entries if at in places or (self._base / at).exists()}
+
+    def _forget_the_gone(self) -> None:
+        """A file's name may be a person's, and so must not outlast all that was theirs."""
+        files = self._ledger.files
+        self._ledger.files = {name: files[name] for name in files if (self.folder / name).exists()}
+        self._ledger.recordings = self._entries_in_use()
 
     def _place(self, recording: Path) -> str:
         return relative_path(recording, self._base)
@@ -166,7 +207,7 @@ class Output:
         return entry.written if entry else {}
 
     def _lines_digest(self, recording: Path) -> str:
-        return _digest(b"".join(line for _, line in self._lines.get(recording, ())))
+        return digest_of(_content(self._lines.get(recording, ())))
 
     def _is_edited(self, recording: Path) -> bool:
         is_ours = self._lines_digest(recording) in self._written(recording)
@@ -178,30 +219,38 @@ class Output:
             return next(reversed(written.values()), None)
         return written.get(self._lines_digest(recording))
 
-    def add(self, recording: Path, key: str, rows: Sequence[Utterance]) -> None:
-        lines = to_jsonl(rows, self._base).splitlines(keepends=True)
-        self._lines[recording] = list(zip(rows, lines, strict=True))
-        written, digest = self._written(recording), self._lines_digest(recording)
-        written.pop(digest, None)
-        written[digest] = key
+    def _as_lines(self, rows: Sequence[Utterance]) -> list[_Line]:
+        return list(zip(rows, to_jsonl(rows, self._base).splitlines(keepends=True), strict=True))
 
-    def save(self, order: Sequence[Utterance], *, if_due: bool = False) -> None:
+    def add(
+        self, transcripts: Mapping[Path, Sequence[Utterance]], keys: Mapping[Path, str]
+    ) -> None:
+        """All of them, or none if it is interrupted."""
+        lines = {path: self._as_lines(rows) for path, rows in transcripts.items()}
+        for path, own in lines.items():
+            written, digest = self._written(path), digest_of(_content(own))
+            written.pop(digest, None)
+            written[digest] = keys[path]
+        self._lines = {**self._lines, **dict(lines.items())}
+
+    def save(self, order: Sequence[Utterance], *, if_due: bool = False) -> bool:
         """Write `transcripts.jsonl`. As it grows it is due less often, to keep time linear."""
         started = time.monotonic()
         if if_due and started < self._next_save:
-            return
-        if self._digest_of(TRANSCRIPTS) != self._on_disk:
+            return False
+        if (present := self._digest_of(TRANSCRIPTS)) not in self._on_disk:
             raise self._refusal("was changed while this command ran")
         given = {row.audio for row in order}
         earlier = [line for path, own in self._lines.items() if path not in given for line in own]
-        lines = [*earlier, *in_input_order(self._lines, order)]
-        content = b"".join(line for _, line in lines)
+        content = _content([*earlier, *in_input_order(self._lines, order)])
+        self._on_disk = {present, digest_of(content)}  # An interruption may leave either.
         self._write({TRANSCRIPTS: content})
-        self._on_disk = _digest(content)
         self._next_save = started + 50 * (time.monotonic() - started)
+        return True
 
     def write_formats(self, lengths: Mapping[Path, float]) -> None:
         """The files of these recordings, and the measures of all that the folder holds."""
+        self._forget_the_gone()
         entries = self._ledger.recordings
         files = {}
         for recording, seconds in lengths.items():
@@ -209,49 +258,56 @@ class Output:
             transcript = as_transcript(self.rows(recording), recording, seconds, self._base / name)
             for kind, (suffix, write) in WRITERS.items():
                 # A file from an earlier command must not go stale beside the new ones.
-                is_there = name + suffix in self._ledger.files and self._digest_of(name + suffix)
-                if kind in self.formats or is_there:
+                if kind in self.formats or name + suffix in self._ledger.files:
                     files[name + suffix] = write(transcript).encode()
-        named = {name: self.rows(path) for path, name in self.names.items()}
+        named = {name: self._as_corrected(path, name) for path, name in self.names.items()}
         files[MEASURES] = measures_table(dict(sorted(named.items())))
         files = {
             name: content for name, content in files.items() if self._may_replace(name, content)
         }
         for name, content in files.items():
-            self._ledger.files.setdefault(name, []).append(_digest(content))
+            self._ledger.files.setdefault(name, []).append(digest_of(content))
         self._write(files)
 
+    def _as_corrected(self, recording: Path, name: str) -> list[Utterance]:
+        """Its rows or, if nobody has edited those, what a person has made of one of its files."""
+        names = (name + WRITERS[kind][0] for kind in WITH_TURNS)
+        files = [self.folder / n for n in names if n in self._ledger.files and self.is_persons(n)]
+        rows = self.rows(recording)
+        if files and rows and not self._is_edited(recording):
+            newest = max(files, key=lambda file: file.stat().st_mtime_ns)
+            try:
+                return with_edits(rows, newest)
+            except AuricleError:
+                message = f"cannot be read, so {MEASURES} does not follow it"
+                self.problems.append(Problem(Origin(newest), message, is_error=False))
+        return rows
+
     def _may_replace(self, name: str, content: bytes) -> bool:
-        present, ours = self._digest_of(name), self._ledger.files.get(name, [])
-        if present is not None and present not in (*ours, _digest(content)):
+        present, new = self._digest_of(name), digest_of(content)
+        ours = self._ledger.files.get(name, [])
+        if present is not None and present not in (*ours, new):
             # Nothing is missed if the person's version began as what would be written now.
-            is_error = _digest(content) not in ours and name != MEASURES
+            is_error = new not in ours and name != MEASURES
             message = "has been edited, or is not Auricle's, so it is not replaced"
             self.problems.append(Problem(Origin(self.folder / name), message, is_error))
             return False
-        return present != _digest(content)
+        return present != new
 
     def _digest_of(self, name: str) -> str | None:
-        path = self.folder / name
-        return file_digest(path)[:DIGEST_LENGTH] if path.exists() else None
+        return digest_on_disk(self.folder / name)
 
     def _write(self, files: Mapping[str, bytes]) -> None:
         # The ledger goes first, so that whichever files a kill leaves are known to be ours.
-        write_atomically(self.folder / LEDGER, json.dumps(self._ledger.model_dump()))
+        write_ledger(self.folder, self._ledger)
         for name, content in files.items():
             write_atomically(self.folder / name, content)
+        self._seen = self._stamp()
 
 
 def as_transcript(rows: Sequence[Utterance], audio: Path, seconds: float, file: Path) -> Transcript:
     shown = tuple(replace(row, speaker=shown_name(row)) for row in rows)
     return Transcript(shown, relative_path(audio, file.parent), seconds)
-
-
-def open_output(out: str | os.PathLike[str] | None, formats: str | Iterable[str]) -> Output | None:
-    names = ",".join([formats] if isinstance(formats, str) else formats).replace(",", " ").split()
-    if out is None and names:
-        raise AuricleError("A format needs a folder to be written to: give --out.")
-    return None if out is None else Output(Path(out), names)
 
 
 def in_input_order(
@@ -266,5 +322,5 @@ def in_input_order(
             yield items.popleft()
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
+def _content(lines: Iterable[_Line]) -> bytes:
+    return b"".join(line for _, line in lines)

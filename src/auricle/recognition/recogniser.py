@@ -3,8 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -18,13 +20,15 @@ from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.speaker_hint import SpeakerHint, Speakers
 from auricle.corpus.utterance import Corpus, Utterance
 from auricle.errors import AuricleError
-from auricle.files import file_digest
+from auricle.files import file_digest, require_writable
 from auricle.progress import log
 from auricle.recognition.adapting import Adapting
 from auricle.recognition.keeper import Keeper
 from auricle.recognition.live import Listener, Live, as_live, is_live
-from auricle.recognition.output import Output, in_input_order, open_output
-from auricle.recognition.transcription import Transcription
+from auricle.recognition.output import in_input_order
+from auricle.recognition.request import Request
+from auricle.recognition.resuming import Resuming, uninterrupted
+from auricle.recognition.transcription import Finished, Transcription
 from auricle.speakers.profiles import Profiles
 from auricle.store.profiles import ProfileFolder
 from auricle.store.run import Adaptation, Delivery, is_run, read_delivery
@@ -98,11 +102,12 @@ class Recogniser:
         With `out`, they are also written to that folder, and its finished recordings are skipped.
         """
         work = self.begin(language, adapt, profiles, beam)
-        output = open_output(out, formats)
-        globs = [exclude] if isinstance(exclude, str) else exclude
-        left_out = [*globs, *(output.files if output else ())]
-        corpus = read_corpus(*sources, exclude=left_out, recordings=recordings)
-        transcripts = self._transcribe(work, corpus, speakers, output)
+        return self.answer(Request.of(sources, speakers, out, formats, exclude, recordings), work)
+
+    def answer(self, request: Request, work: Transcription) -> Corpus:
+        """`transcribe`, for a caller who has checked the request before loading the model."""
+        with request.output.held() if request.output else nullcontext():
+            transcripts = self._transcribe(work, request)
         if work.detected:
             counts = Counter(work.detected.values()).most_common()
             log.info("Language detected, by speakers: %s", ", ".join(f"{c} {n}" for c, n in counts))
@@ -137,7 +142,7 @@ class Recogniser:
             if (live := as_live(item)) is not None:
                 yield from self._marked(work, listener.transcribe(live))
                 continue
-            transcripts = self._transcribe(work, read_corpus(item), None, None)
+            transcripts = self._transcribe(work, Request(read_corpus(item)))
             for problem in transcripts.problems:
                 log.warning("%s", problem)
             yield from transcripts
@@ -187,37 +192,35 @@ class Recogniser:
         )
         return Transcription(adapting, language, SpeakerHint())
 
-    def _transcribe(
-        self, work: Transcription, read: Corpus, speakers: Speakers, output: Output | None
-    ) -> Corpus:
-        corpus, lengths = probe(without_found_turns(read))
+    def _transcribe(self, work: Transcription, request: Request) -> Corpus:
+        corpus, lengths = probe(without_found_turns(request.corpus))
         corpus = with_untranscribed(corpus, lengths)
-        given = todo = by_recording(corpus)
-        work.hint, work.problems = SpeakerHint.of(speakers, corpus), []
-        if work.adapting.keeper:
-            work.adapting.keeper.found_are_named = work.hint.count == 1
-        done: dict[Path | None, list[Utterance]] = {}
+        given, output = by_recording(corpus), request.output
+        work.hint, work.problems = SpeakerHint.of(request.speakers, corpus), []
+        if keeper := work.adapting.keeper:
+            keeper.found_are_named = work.hint.count == 1
+            if work.adapting.mode != "none" or any(row.label for row in corpus):
+                require_writable(keeper.profiles.folder.path)
+            require_shared_folder(keeper.profiles.folder.path)
+        skipped: dict[Path, list[Utterance]] = {}
         if output:
             keys = {path: self._key(work, path, rows) for path, rows in given.items()}
-            todo = {path: given[path] for path in output.plan(given, keys, read.folders)}
-            done = {path: output.rows(path) for path in given if path not in todo}
-            if done:
-                log.info("Already finished, so skipped: %d of %d recordings", len(done), len(given))
+            todo = set(output.plan(given, keys, request.corpus.folders))
+            if skipped := {path: output.rows(path) for path in given if path not in todo}:
+                log.info(
+                    "Already finished, so skipped: %d of %d recordings", len(skipped), len(given)
+                )
+        require_shared(path for path in given if path not in skipped)
 
-        require_shared(todo)
-        if work.adapting.keeper:
-            require_shared_folder(work.adapting.keeper.profiles.folder.path)
-        try:
-            for finished in work.run(todo, lengths):
-                for path, rows in finished.items():
-                    done[path] = self._marked(work, rows)
-                    if output:
-                        output.add(path, keys[path], done[path])
-                if output and finished:
-                    output.save(corpus, if_due=True)
-        finally:
-            if output and done:
-                output.save(corpus)
+        groups = (
+            Finished({path: self._marked(work, own) for path, own in rows.items()}, carryover)
+            for rows, carryover in work.run(given, lengths, skipped)
+        )
+        if output:
+            new = Resuming(work, output, corpus, keys).run(groups, skipped)
+        else:
+            new = uninterrupted(work, groups)
+        done: dict[Path | None, list[Utterance]] = dict(chain(skipped.items(), new.items()))
 
         problems = [*corpus.problems, *work.problems]
         if not done:

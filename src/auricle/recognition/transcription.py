@@ -1,11 +1,12 @@
 """Transcribing a corpus, some recordings at a time, so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from auricle.cluster.team import spread
 from auricle.corpus.merge import origin_of
@@ -16,15 +17,32 @@ from auricle.progress import Advance, task
 from auricle.recognition.adapting import Adapting
 from auricle.recognition.clips import Clip, Failure, read_clips
 from auricle.recognition.language import detect_languages
+from auricle.recognition.online import Past
 from auricle.recognition.rows import found_rows, hear, to_rows
 from auricle.recognition.sentences import Heard
 from auricle.recognition.turns import find_turns
+from auricle.store.stages import digest
 from auricle.whisper.features import FRAMES_PER_SECOND
 
 SECONDS_AT_ONCE = 30 * 60
 """As much speech as batches well. Twice as much is taken if that keeps a speaker together."""
 
 Recordings = Mapping[Path, Sequence[Utterance]]
+Transcripts = dict[Path, list[Utterance]]
+
+
+class Carryover(NamedTuple):
+    """What a group of recordings hands on to later ones, of each of its speakers."""
+
+    languages: dict[str, str]
+    pasts: dict[str, Past]
+    staged: list[str]
+    """Changed profiles, which take effect when they are committed."""
+
+
+class Finished(NamedTuple):
+    transcripts: Transcripts
+    carryover: Carryover
 
 
 @dataclass
@@ -37,22 +55,30 @@ class Transcription:
     """Each speaker's language, if it had to be found out."""
 
     def run(
-        self, recordings: Recordings, lengths: Mapping[Path, float]
-    ) -> Iterator[dict[Path, list[Utterance]]]:
+        self, recordings: Recordings, lengths: Mapping[Path, float], skipped: Collection[Path]
+    ) -> Iterator[Finished]:
         """The transcripts of whole recordings, as they are finished."""
         seconds = {path: _seconds(rows, lengths[path]) for path, rows in recordings.items()}
+        # The skipped ones count in the grouping, so that the others' groups stay as they were.
         groups = [
-            {path: recordings[path] for path in paths}
+            group
             for paths in _groups(recordings, seconds, self.adapting.mode != "online")
+            if (group := {path: recordings[path] for path in paths if path not in skipped})
         ]
         problems: dict[int, list[Problem]] = {}
-        with task("Transcribing", sum(seconds.values())) as advance:
+        total = sum(seconds[path] for group in groups for path in group)
+        with task("Transcribing", total) as advance:
             results = spread(partial(self._transcribe, seconds), groups, advance, self._remembered)
-            for number, (transcripts, failed, detected) in results:
+            for number, (finished, failed) in results:
                 problems[number] = failed
-                self.detected |= detected
-                yield transcripts
+                self.detected |= finished.carryover.languages
+                yield finished
         self.problems = [problem for number in sorted(problems) for problem in problems[number]]
+
+    def recall(self, carryover: Carryover) -> None:
+        """Of a group that an interrupted command finished."""
+        self.detected |= carryover.languages
+        self.adapting.recalled |= carryover.pasts
 
     def _remembered(self, group: Recordings) -> set[str]:
         """The speakers of whom a history, a profile or a language goes on to later groups."""
@@ -64,8 +90,8 @@ class Transcription:
 
     def _transcribe(
         self, seconds: Mapping[Path, float], group: Recordings, advance: Advance
-    ) -> tuple[dict[Path, list[Utterance]], list[Problem], dict[str, str]]:
-        """With the group's problems and the languages, since another process may be doing it."""
+    ) -> tuple[Finished, list[Problem]]:
+        """With the group's problems, since another process may be doing it."""
         self.problems = []
         cut = self._cut(group)
         rows = [row for own in cut.values() for row in own]
@@ -74,9 +100,13 @@ class Transcription:
         for index, row in enumerate(rows):
             known = self.adapting.was_corrected(row)
             decoded[row.audio].append((replace(row, trained_on_speaker=known), heard[index]))
-        self.adapting.remember()
+        carryover = Carryover(
+            {row.person: self.detected[row.person] for row in rows if row.person in self.detected},
+            self.adapting.pasts(rows),
+            self.adapting.remember(stage=digest([*map(str, group)])),
+        )
         transcripts = {path: to_rows(group[path], decoded[path]) for path in cut}
-        return transcripts, self.problems, self.detected
+        return Finished(transcripts, carryover), self.problems
 
     def _decode(
         self,
@@ -121,8 +151,10 @@ class Transcription:
         for result in read_clips(rows, self.adapting.model.network.shape.bands):
             if isinstance(result, Failure):
                 self._fail(rows[result.indices[0]], result.message, cut)
+                # What was read of it must not count in a history or a profile.
+                lot = [clip for clip in lot if rows[clip.index].audio in cut]
             elif len(result.features):
-                if frames >= most * FRAMES_PER_SECOND:
+                if lot and frames >= most * FRAMES_PER_SECOND:
                     yield lot
                     lot, frames = [], 0
                 lot.append(result)

@@ -13,9 +13,10 @@ from auricle.corpus.read import read_corpus
 from auricle.corpus.speaker_hint import Speakers
 from auricle.corpus.utterance import Corpus
 from auricle.errors import AuricleError
-from auricle.files import nearest_existing
+from auricle.files import require_writable
 from auricle.progress import log
-from auricle.recognition.output import LEDGER, TRANSCRIPTS
+from auricle.recognition.ledger import LEDGER
+from auricle.recognition.output import TRANSCRIPTS
 from auricle.reviewing.desk import Desk
 from auricle.reviewing.locating import Locator, missing
 from auricle.reviewing.recordings import Shelf
@@ -96,8 +97,8 @@ def open_desk(
             journal = Journal(folder, others.changes.values())
             return _shelved(title, Shelf(read, folder, Locator(moved)), journal, adapting)
         log.info("%s has no transcripts, so a dev sample is drawn and drafted first.", path)
-        queue, dev = sampler(read, model).with_dev(folder)
         journal = Journal(folder)
+        queue, dev = sampler(read, model).with_dev(folder, journal.dev)
         with journal.held():
             if not sample.exists():
                 journal.add(Change(dev=dev))
@@ -108,14 +109,12 @@ def open_desk(
 
 def _writable(home: Path) -> Path:
     """The folder for corrections, which is made with the first of them."""
-    folder = home / CORRECTIONS
-    existing = nearest_existing(folder)
-    if not os.access(existing, os.R_OK | os.W_OK):
-        raise AuricleError(
-            f"Corrections cannot be kept in {existing}, which you may not write to. Review a copy "
-            "or, for a corpus, add --out RUN to keep them in the run that you will adapt into."
-        )
-    return folder
+    require_writable(
+        home / CORRECTIONS,
+        "Corrections are kept there. Review a copy or, for a corpus, add --out RUN to keep them in "
+        "the run that you will adapt into.",
+    )
+    return home / CORRECTIONS
 
 
 def _queues(file: Path, locator: Locator) -> list[QueueSheet]:
@@ -135,6 +134,13 @@ def _shelved(title: str, shelf: Shelf, journal: Journal, adapting: str) -> Desk:
     if not shelf.sheets:
         raise AuricleError(f"{title} has no transcript with a recording to review.")
     _check_presence([[sheet.audio] for sheet in shelf.sheets], shelf.locator)
+    if changed := shelf.changed_since(journal):
+        log.warning(
+            "%d recordings have changed since they were corrected, so those corrections are kept "
+            "but not shown. One is %r.",
+            len(changed),
+            changed[0],
+        )
     return Desk(title, shelf.sheets, journal, f"auricle adapt {adapting}")
 
 

@@ -1,7 +1,7 @@
 """Whole recordings to correct, from a folder that `transcribe` wrote or from any transcripts."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
@@ -15,11 +15,11 @@ from auricle.corpus.transcripts.chat_revising import revise_chat
 from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Corpus, Utterance
 from auricle.errors import AuricleError
-from auricle.files import write_atomically
+from auricle.files import remove_unfinished, write_atomically
+from auricle.recognition.file_edits import WITH_TURNS, with_edits
 from auricle.recognition.output import TRANSCRIPTS, Output, as_transcript
 from auricle.recognition.output_names import name_recordings
 from auricle.reviewing.clips import NEAR_SECONDS, Span
-from auricle.reviewing.file_edits import WITH_TURNS, with_edits
 from auricle.reviewing.locating import Locator, content_of
 from auricle.reviewing.saved_files import SavedFiles
 from auricle.reviewing.sheet import is_checked
@@ -42,8 +42,7 @@ class Shelf:
     def __init__(self, source: Path | Corpus, corrections: Path, locator: Locator) -> None:
         """A path is a folder that `transcribe` wrote."""
         self.locator, self._corrections = locator, corrections
-        self._folder = source if isinstance(source, Path) else None
-        self._output: tuple[object, Output] | None = None
+        self._output = Output(source) if isinstance(source, Path) else None
         self._given: Mapping[Path, Sequence[Utterance]] = {}
         if isinstance(source, Corpus):
             self._given = by_recording(row for row in source if not row.bare)
@@ -57,12 +56,19 @@ class Shelf:
 
     @property
     def output(self) -> Output | None:
-        if self._folder and not (self._output and self._output[0] == _stamp(self._folder)):
-            self._output = _stamp(self._folder), Output(self._folder)
-        return self._output and self._output[1]
+        if self._output:
+            self._output.refresh()
+        return self._output
 
     def rows(self, audio: Path) -> Sequence[Utterance]:
         return output.rows(audio) if (output := self.output) else self._given[audio]
+
+    def changed_since(self, corrections: Corrections) -> list[str]:
+        """The names of corrected recordings that are here, but with other bytes."""
+        here = [sheet for sheet in self.sheets if sheet.may_have(corrections)]
+        strays = corrections.recordings - {content_of(sheet.file) for sheet in here}
+        names = {corrections.of(recording)[-1].file for recording in strays}
+        return sorted(names & {sheet.audio.name for sheet in here if not sheet.has(corrections)})
 
     def persons_files(self, name: str, kinds: Sequence[str]) -> list[Path]:
         """Those that a person has edited since they were written here, the newest last."""
@@ -76,10 +82,11 @@ class Shelf:
         """Write this recording, and every other that has corrections. The journal must be held."""
         if kind not in FORMATS:
             raise AuricleError(f"There is no format {kind!r}. Choose from: {', '.join(FORMATS)}.")
-        sheets = [current, *(s for s in self.sheets if s is not current and s.has(corrections))]
-        rows = {sheet: [_plain(row) for _, row in sheet.lines(corrections)] for sheet in sheets}
-        if output := self.output:
-            return self._save_in(output, rows, current, kind)
+        with self._output.held() if self._output else nullcontext():
+            sheets = [current, *(s for s in self.sheets if s is not current and s.has(corrections))]
+            rows = {s: [_plain(row) for _, row in s.lines(corrections)] for s in sheets}
+            if self._output:
+                return self._save_in(self._output, rows, current, kind)
         saved = SavedFiles(self._corrections)
         return Saved([saved.write(*self._render(s, rows[s], kind)) for s in sheets], [])
 
@@ -105,16 +112,13 @@ class Shelf:
         for sheet in due:
             self._keep_replaced(sheet, output.rows(sheet.audio), rows[sheet])
 
-        # If the writing fails, the folder is read again, and the next save leaves nothing out.
-        self._output = None
-        unfinished.touch()
+        unfinished.touch(mode=0o600)  # If the writing fails, the next save leaves nothing out.
         output.formats = {kind} & WRITERS.keys()
         output.revise({sheet.audio: rows[sheet] for sheet in due})
         for sheet in due:
             sheet.last_saved = output.rows(sheet.audio)
         output.write_formats({sheet.audio: sheet.seconds for sheet in due})
         unfinished.unlink()
-        self._output = _stamp(output.folder), output
         return replace(result, files=list(dict.fromkeys(result.files)))
 
     def _render(
@@ -140,12 +144,8 @@ class Shelf:
         if old != new and old != sheet.last_saved:
             file = self._corrections / "replaced" / sheet.name
             content = to_jsonl(old, file.parent)
+            remove_unfinished(file.parent)
             write_atomically(Path(f"{file}.{digest(content.hex())[:8]}.jsonl"), content)
-
-
-def _stamp(folder: Path) -> object:
-    status = (folder / TRANSCRIPTS).stat()
-    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _plain(row: Utterance) -> Utterance:
@@ -172,12 +172,14 @@ class RecordingSheet:
     def seconds(self) -> float:
         return duration(self.file)
 
+    def may_have(self, corrections: Corrections) -> bool:
+        """By its name alone, which is quick."""
+        return self.audio.name in corrections.files and self.shelf.locator.is_there([self.audio])
+
     def has(self, corrections: Corrections) -> bool:
-        if self.audio.name not in corrections.files or not self.shelf.locator.is_there(
-            [self.audio]
-        ):
-            return False
-        return bool(self.last_saved or corrections.of(content_of(self.file)))
+        return self.may_have(corrections) and bool(
+            self.last_saved or corrections.of(content_of(self.file))
+        )
 
     def lines(self, corrections: Corrections) -> list[Placed]:
         recording = content_of(self.file)

@@ -41,16 +41,21 @@ class Sampler:
     device: str | None
     threads: int | None
 
-    def with_dev(self, folder: Path) -> tuple[Queue, list[str]]:
-        """The two lists, and the digests of all the dev participants' recordings."""
+    def with_dev(self, folder: Path, earlier: Collection[str]) -> tuple[Queue, list[str]]:
+        """The two lists, and the digests of all the dev participants' recordings.
+
+        Those who have one of the `earlier` digests were drawn before, and stay the dev sample.
+        """
         groups = self._groups()
         if len(groups) < 2:
             raise AuricleError(
                 "A dev sample needs two participants or more, and this corpus has one. To correct "
                 "its recordings, run `auricle transcribe` with --out, and review that folder."
             )
-        dev = list(self._enough(groups[: max(round(DEV_SHARE * len(groups)), 1)]))
-        queue = self._draw(folder, dev, groups[len(dev) :])
+        digests = identify_recordings(self.intake.corpus) if earlier else {}
+        dev = [group for group in groups if any(digests.get(u.audio) in earlier for u in group)]
+        dev = dev or list(self._enough(groups[: max(round(DEV_SHARE * len(groups)), 1)]))
+        queue = self._draw(folder, dev, [group for group in groups if group not in dev])
         return queue, sorted(set(identify_recordings([*chain(*dev)]).values()))
 
     def without_dev(self, folder: Path, dev_speakers: Collection[str]) -> Queue:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
 
-from auricle.files import file_digest, write_atomically
+from auricle.files import file_digest, remove_unfinished, write_atomically
 
 LEDGER = ".saved.json"
 
@@ -34,6 +34,7 @@ class SavedFiles:
             return file
         self._ours.add(hashlib.sha256(content).hexdigest())
         write_atomically(self._folder / LEDGER, json.dumps(sorted(self._ours)))
+        remove_unfinished(file.parent)
         write_atomically(file, content)
         return file
 

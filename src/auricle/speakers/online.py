@@ -1,10 +1,11 @@
 """The online networks' interface: from a speaker's past to an offset of their prompt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from auricle.speakers.kinds import Kind
@@ -54,6 +55,26 @@ class History:
 
     def with_text(self, tokens: Sequence[int]) -> "History":
         return replace(self, texts=(*self.texts, tokens))
+
+    def as_tensors(self) -> dict[str, Tensor]:
+        """Copies on the CPU. It must have heard an utterance."""
+        assert self.summary is not None
+        seconds = [each.seconds for each in self.sounds] + [self.summary.seconds]
+        tensors = {
+            "seconds": torch.tensor(seconds, dtype=torch.float64),
+            "vectors": torch.stack([*(each.vector for each in self.sounds), self.summary.mean]),
+            **{f"sequence {n}": each.sequence for n, each in enumerate(self.sounds)},
+            **{f"text {n}": torch.tensor(text) for n, text in enumerate(self.texts)},
+        }
+        return {name: t.to("cpu", copy=True) for name, t in tensors.items() if t is not None}
+
+    @classmethod
+    def of_tensors(cls, tensors: Mapping[str, Tensor], device: torch.device) -> "History":
+        *heard, summary = zip(tensors["vectors"], tensors["seconds"].tolist(), strict=True)
+        sequences = {name: t.to(device) for name, t in tensors.items() if "sequence" in name}
+        sounds = [Sound(*each, sequences.get(f"sequence {n}")) for n, each in enumerate(heard)]
+        texts = [tensors[f"text {n}"].tolist() for n in range(sum("text" in n for n in tensors))]
+        return cls(tuple(sounds), tuple(texts), Summary(*summary))
 
 
 class Design(Kind, ABC):

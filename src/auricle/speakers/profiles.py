@@ -9,7 +9,7 @@ from torch import Tensor
 from auricle.errors import AuricleError
 from auricle.progress import log
 from auricle.speakers.online import Summary
-from auricle.store.profiles import Card, ProfileFolder, read_card
+from auricle.store.profiles import Card, ProfileFolder, read_card, staged_file
 from auricle.whisper.tensors import load_tensors, save_tensors
 
 
@@ -28,7 +28,7 @@ class Profile:
 
     def forget_if_deleted(self) -> bool:
         """A profile that is deleted while it is in use must not come back."""
-        if not self.is_stored or self.file.exists():
+        if not self.is_stored or self.file.parent.exists():
             return False
         card = Card(speaker=self.card.speaker, model=self.card.model, updated=date.today())
         vars(self).update(vars(Profile(self.file, card)))
@@ -67,13 +67,16 @@ class Profiles:
         offset = tensors.get("offset")
         return Profile(file, card, offset, summary, dict(card.heard), bool(card.corrected), True)
 
-    def save(self, profile: Profile) -> None:
+    def save(self, profile: Profile, stage: str | None) -> str | None:
+        """Returns the name within the folder of what it wrote, if there was anything to keep."""
         profile.forget_if_deleted()
         tensors = {} if profile.offset is None else {"offset": profile.offset}
         if profile.summary:
             tensors["summary"], profile.card.seconds = profile.summary.mean, profile.summary.seconds
-        if tensors:
-            profile.card.updated = date.today()
-            self.folder.make_room(profile.file)
-            save_tensors(profile.file, tensors, profile.card.model_dump(mode="json"))
-            profile.is_stored, profile.has_learnt = True, bool(profile.card.corrected)
+        if not tensors:
+            return None
+        profile.card.updated = date.today()
+        file = staged_file(profile.file, stage) if stage else profile.file
+        save_tensors(file, tensors, profile.card.model_dump(mode="json"))
+        profile.is_stored, profile.has_learnt = True, bool(profile.card.corrected)
+        return file.relative_to(self.folder.path).as_posix()

@@ -18,7 +18,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field
 
 from auricle.errors import AuricleError
-from auricle.files import write_atomically
+from auricle.files import make_private_folder, remove_unfinished, write_atomically
 from auricle.store.versions import refuse_newer
 
 FORMAT = 2
@@ -156,9 +156,9 @@ class Journal(Corrections):
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other writers out, with all that they have written read."""
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        make_private_folder(self.folder)
+        with FileLock(self.folder / ".lock", mode=0o600):
+            remove_unfinished(self.folder)
             if not self._path.exists():
                 # It was removed under us if anything has been read, so write that again.
                 own = (each for id, each in self.changes.items() if id not in self._others)

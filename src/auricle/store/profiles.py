@@ -1,11 +1,12 @@
 """A folder of speakers' profiles: a folder for each speaker, with a file for each model.
 
-Folders are named by a digest, so that any name is safe and none shows in a listing.
+Folders are named by a digest, so that any name is safe and none shows in a listing. A changed
+profile can be staged beside its file, and so goes with the folder if that is deleted meanwhile.
 """
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -50,12 +51,22 @@ class ProfileFolder:
     def file(self, person: object, model: object) -> Path:
         return self.path / f"{_PREFIX}{digest(person)}" / f"{digest(model)}.safetensors"
 
-    def make_room(self, file: Path) -> None:
-        for folder in (self.path, file.parent):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def files(self, pattern: str = "*.safetensors") -> Iterator[Path]:
+        return iter(sorted(self.path.glob(f"{_PREFIX}*/{pattern}")))
 
-    def files(self) -> Iterator[Path]:
-        return iter(sorted(self.path.glob(f"{_PREFIX}*/*.safetensors")))
+    def commit(self, staged: Iterable[str]) -> None:
+        """Put staged profiles in place, but for those that have been committed or deleted."""
+        for file in (self.path / name for name in staged):
+            with suppress(FileNotFoundError):
+                file.replace(file.with_suffix("").with_suffix(".safetensors"))
+
+    def discard(self, staged: Iterable[str]) -> None:
+        for name in staged:
+            (self.path / name).unlink(missing_ok=True)
+
+
+def staged_file(file: Path, stage: str) -> Path:
+    return file.with_suffix(f".{stage}.staged")
 
 
 def read_card(file: Path) -> Card:
@@ -80,8 +91,8 @@ def delete_profile(profiles: str | Path, speaker: str) -> None:
     # By the name alone a damaged profile is found too. One that belongs to a recording is not.
     homes = {folder.file(speaker, None).parent}
     alike = set()
-    for file in folder.files():
-        with suppress(AuricleError):
+    for file in folder.files("*"):
+        with suppress(AuricleError, OSError):
             name = read_card(file).speaker
             homes |= {file.parent} if name == speaker else set()
             alike |= {name} if name.endswith(f"/{speaker}") else set()

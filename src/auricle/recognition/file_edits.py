@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from auricle.adaptation.overlay import wording
 from auricle.corpus.bounds import with_bounds
 from auricle.corpus.formats import TRANSCRIPT_READERS
 from auricle.corpus.gaps import shared_columns
@@ -14,6 +13,8 @@ from auricle.corpus.retiming import retimed
 from auricle.corpus.transcripts.chat_revising import participant_names
 from auricle.corpus.transcripts.chat_writing import name_label
 from auricle.corpus.utterance import Utterance
+from auricle.corpus.verbatim import letters
+from auricle.scoring.normalise import spoken_form
 
 WITH_TURNS = ("cha", "eaf", "textgrid", "vtt", "srt", "stm")
 """The formats that hold each utterance's times and speaker."""
@@ -45,7 +46,8 @@ def with_edits(rows: Sequence[Utterance], file: Path) -> list[Utterance]:
             row = replace(blank, id=id, start=new.start, end=new.end, untimed=new.untimed)
             row = replace(row, text=new.text, words=new.words, source=new.source)
         if new.source != "model" and new.text is not None:
-            if wording(new.text) != wording(row.text) or new.has_gap != row.has_gap:
+            now, before = (letters(spoken_form(u.text or "")) for u in (new, row))
+            if now != before or new.has_gap != row.has_gap:
                 row = replace(row, text=new.text, words=new.words or retimed(row.words, new.text))
             row = replace(row, source=None, confidence=None)
         name = new.speaker if new.speaker in known else called.get(new.speaker or "", new.speaker)
