@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from auricle import Utterance, check
+from auricle.corpus import limits
 from auricle.corpus.audio import SAMPLE_RATE, duration, read_audio, read_spans, stream_audio
 from auricle.errors import AuricleError
 
@@ -147,3 +149,84 @@ def test_no_connection_is_opened(write):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+ENCODINGS = {
+    ".wav": ("pcm_s16le", 16_000),
+    ".aiff": ("pcm_s16be", 16_000),
+    ".flac": ("flac", 16_000),
+    ".mp3": ("mp3", 22_050),
+    ".m4a": ("aac", 16_000),
+    ".aac": ("aac", 16_000),
+    ".wma": ("wmav2", 22_050),
+    ".webm": ("libopus", 16_000),
+    ".opus": ("libopus", 16_000),
+}
+
+
+@pytest.fixture(scope="module")
+def intact(tmp_path_factory):
+    """Eight seconds of noise in each encoding."""
+    noise = np.random.default_rng(0).uniform(-0.3, 0.3, 8 * SAMPLE_RATE).astype(np.float32)
+    folder = tmp_path_factory.mktemp("intact")
+    return {end: encode(folder / f"a{end}", noise, *how) for end, how in ENCODINGS.items()}
+
+
+def with_hole(path):
+    content = path.read_bytes()
+    third, fifth = len(content) // 3, len(content) // 5
+    return content[:third] + bytes(fifth) + content[third + fifth :]
+
+
+def test_intact_recordings_are_not_called_damaged(intact, write, wav):
+    piped = wav("piped.wav").read_bytes()
+    piped = write("piped.wav", piped[:4] + b"\xff" * 4 + piped[8:40] + b"\xff" * 4 + piped[44:])
+    for path in (*intact.values(), piped):
+        assert check(path).problems == ()
+
+
+@pytest.mark.parametrize("suffix", [".wav", ".aiff", ".flac", ".mp3", ".webm"])
+def test_check_sees_that_a_recording_was_cut_off(intact, write, suffix):
+    content = intact[suffix].read_bytes()
+    cut = write(f"a{suffix}", content[: len(content) // 2])
+    summary = check(Utterance("early", cut, 1, 2), Utterance("late", cut, 6, 7))
+    assert [u.id for u in summary.usable] == ["early"]
+    assert summary.lengths[cut] == pytest.approx(4, abs=0.6)
+    assert any("cut off" in problem.message for problem in summary.problems)
+
+
+@pytest.mark.parametrize("suffix", [".flac", ".m4a", ".wma", ".webm", ".opus"])
+def test_the_times_after_lost_sound_stay_right(intact, write, caplog, suffix):
+    damaged = write(f"a{suffix}", with_hole(intact[suffix]))
+    assert likeness(read_audio(damaged, 7, 7.5), read_audio(intact[suffix], 7, 7.5)) > 0.95
+    assert "taken as silence" in caplog.text
+
+
+def test_check_names_damage_whose_length_is_unknown(intact, write):
+    (problem,) = check(write("a.mp3", with_hole(intact[".mp3"]))).problems
+    assert "times after any damage are early" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("at", "value", "cause"),
+    [(20, 0x7777, "encoding is unknown"), (22, 0, "channels: 0"), (22, 65, "65"), (24, 1, "1 Hz")],
+)
+def test_check_refuses_a_header_that_cannot_be_decoded(wav, write, at, value, cause):
+    content = wav("a.wav").read_bytes()
+    summary = check(write("a.wav", content[:at] + value.to_bytes(2, "little") + content[at + 2 :]))
+    assert not summary.usable
+    assert cause in summary.problems[0].message
+
+
+def test_the_limit_on_duration(intact, write, monkeypatch):
+    content = intact[".flac"].read_bytes()
+
+    def stating(seconds):
+        return write("a.flac", content[:22] + (seconds * 16_000).to_bytes(4, "big") + content[26:])
+
+    assert duration(stating(48 * 3600)) == 48 * 3600
+    with pytest.raises(AuricleError, match="limit of 48 hours"):
+        duration(stating(48 * 3600 + 1))
+    monkeypatch.setattr(limits, "RECORDING_HOURS", 4 / 3600)
+    with pytest.raises(AuricleError, match="over the limit"):
+        read_audio(stating(1))

@@ -186,3 +186,33 @@ def test_lines_of_text(save, text, expected):
 def test_a_useless_file(write, read, content):
     with pytest.raises(UnreadableError):
         read(write("a", content))
+
+
+TEAMS_CUE = "00:00:01.000 --> 00:00:02.090\n<v Ann Lee>the boy</v>\n"
+ZOOM_CUE = "1\n00:00:01.000 --> 00:00:02.090\nAnn Lee: the boy\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("GMT20240301-140000_Recording.transcript", f"\n{ZOOM_CUE}"),
+        ("GMT20240301-140000_Recording.cc (1)", f"\n{ZOOM_CUE}"),
+        ("a", f"\n0f1e2d3c-4b5a-6978-8796-a5b4c3d2e1f0/12-0\n{TEAMS_CUE}"),
+        ("a", f"\nNOTE recognizability:0.85\n\n{TEAMS_CUE}"),
+        ("a", "\n0:0:1.0 --> 0:0:2.90\n<v Ann Lee>the boy</v>\n"),
+        ("a", "Kind: captions\n\n00:01.000 --> 00:02.090\nthe<00:01.500><c> boy</c>\n"),
+    ],
+)
+def test_automatic_captions_are_no_labels_until_they_are_checked(write, name, body):
+    [machines] = read_captions(write(f"{name}.vtt", f"WEBVTT\n{body}"))
+    assert [(u.text, u.label, u.end) for u in machines.utterances] == [("the boy", None, 2.09)]
+    assert "NOTE checked" in machines.problems[0].message
+    for top in ("WEBVTT\nNOTE checked by Ann\n", "Note checked\n\nWEBVTT\n"):
+        [checked] = read_captions(write(f"{name}.vtt", top + body))
+        assert ([u.label for u in checked.utterances], checked.problems) == (["the boy"], ())
+
+
+@pytest.mark.parametrize("cue", [TEAMS_CUE, ZOOM_CUE])
+def test_a_persons_captions_of_the_same_shape_are_labels(write, cue):
+    [transcript] = read_captions(write("GMT20240301-140000_Recording.vtt", f"WEBVTT\n\n{cue}"))
+    assert [u.label for u in transcript.utterances] == ["the boy"]

@@ -100,3 +100,14 @@ def test_chosen_speakers_are_balanced_whatever_the_order(seed, random):
     assert choose_speakers(corpus, 0.1, seed) == chosen
     assert len(choose_speakers(corpus, 0.001, seed)) == 1
     assert len(choose_speakers(corpus, 1, seed)) == 125
+
+
+def test_nothing_of_the_users_is_replaced(tmp_path, write):
+    own = write("own/dev.jsonl", [{"id": "mine", "text": "yes"}])
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/test.jsonl").symlink_to(tmp_path / "unmounted/test.jsonl")
+    before = own.read_bytes(), sorted(tmp_path.rglob("*"))
+    for out in (own, own.parent, tmp_path / "linked"):
+        with pytest.raises(AuricleError, match=r"holds something else|is a file"):
+            split(interviews(5), out=out)
+    assert (own.read_bytes(), sorted(tmp_path.rglob("*"))) == before

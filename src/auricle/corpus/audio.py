@@ -5,6 +5,7 @@ import stat
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from auricle.corpus import limits
 from auricle.corpus.channels import Mixer
 from auricle.errors import AuricleError
 
@@ -20,8 +22,19 @@ log = logging.getLogger("auricle")
 
 SAMPLE_RATE = 16_000
 BLOCK_SECONDS = 10
+GAP_SECONDS = 0.2
+"""A sound file's clock never wavers by this much, so a jump is sound that was lost."""
 
 Samples = NDArray[np.float32]
+
+
+@dataclass
+class Losses:
+    """What decoding a damaged recording has met."""
+
+    packets: int = 0
+    seconds: float = 0
+    """Those that silence has replaced."""
 
 
 def read_audio(path: str | Path, start: float | None = None, end: float | None = None) -> Samples:
@@ -78,14 +91,17 @@ def cut_spans(
         )
 
 
-def stream_audio(path: str | Path, channel: int | None = None) -> Generator[Samples, None, None]:
+def stream_audio(
+    path: str | Path, channel: int | None = None, losses: Losses | None = None
+) -> Generator[Samples, None, None]:
     """The recording, or one of its channels, in blocks of about ten seconds."""
-    is_empty = True
-    with _open(path) as container:
-        for block in to_blocks(decode_frames(container, path), path, channel):
-            is_empty = False
+    count = 0
+    with open_audio(path) as container:
+        for block in to_blocks(decode_frames(container, path, losses), path, channel):
+            count += len(block)
+            _refuse_if_too_long(count / SAMPLE_RATE, path)
             yield block
-    if is_empty:
+    if not count:
         raise AuricleError(f"{path}: holds no sound")
 
 
@@ -106,27 +122,38 @@ def to_blocks(
 
 def duration(path: str | Path) -> float:
     """Seconds, as the header gives them. Only a file whose header does not say is decoded."""
-    with _open(path) as container:
-        stream = container.streams.audio[0]
-        if stream.duration and stream.time_base:
-            return float(stream.duration * stream.time_base)
-        if container.duration:
-            return container.duration / av.time_base
-    return decoded_duration(path)
+    with open_audio(path) as container:
+        seconds = stated_seconds(container)
+    return seconds or decoded_duration(path)
+
+
+def stated_seconds(container: InputContainer) -> float:
+    """By the header, or 0."""
+    stream = container.streams.audio[0]
+    if stream.duration and stream.time_base:
+        return max(float(stream.duration * stream.time_base), 0)
+    return max((container.duration or 0) / av.time_base, 0)
+
+
+def packet_seconds(container: InputContainer) -> float:
+    """Roughly what the file holds, from one pass that decodes nothing."""
+    stream = container.streams.audio[0]
+    ticks = sum(packet.duration or 0 for packet in container.demux(stream))
+    return float(ticks * (stream.time_base or 0))
 
 
 def count_channels(path: str | Path) -> int:
-    with _open(path) as container:
+    with open_audio(path) as container:
         return container.streams.audio[0].channels
 
 
-def decoded_duration(path: str | Path) -> float:
+def decoded_duration(path: str | Path, losses: Losses | None = None) -> float:
     """Seconds, counted exactly. The header of an MP3 file may only allow an estimate."""
-    return sum(map(len, stream_audio(path))) / SAMPLE_RATE
+    return sum(map(len, stream_audio(path, losses=losses))) / SAMPLE_RATE
 
 
 @contextmanager
-def _open(path: str | Path) -> Iterator[InputContainer]:
+def open_audio(path: str | Path) -> Iterator[InputContainer]:
     try:
         status = Path(path).stat()
         if not stat.S_ISREG(status.st_mode):
@@ -140,27 +167,79 @@ def _open(path: str | Path) -> Iterator[InputContainer]:
             container_options={"protocol_whitelist": "file"},
             metadata_errors="replace",
         ) as container:
-            if not container.streams.audio:
-                raise AuricleError(f"{path}: has no sound track")
+            _refuse_if_unusable(container, path)
             yield container
     except FileNotFoundError:
         raise AuricleError(f"{path}: no such file") from None
     except UnicodeError:
-        raise AuricleError(f"{str(path)!a}: this system has no such file names") from None
+        message = "this system's locale cannot spell the name: set PYTHONUTF8=1"
+        raise AuricleError(f"{path}: {message}") from None
     except (av.FFmpegError, OSError) as error:
         raise AuricleError(f"{path}: cannot be read as audio ({error.strerror})") from None
 
 
-def decode_frames(container: InputContainer, path: str | Path) -> Iterator[av.AudioFrame]:
-    damaged = 0
+def _refuse_if_unusable(container: InputContainer, path: str | Path) -> None:
+    if not container.streams.audio:
+        raise AuricleError(f"{path}: has no sound track")
+    stream, rates = container.streams.audio[0], limits.SAMPLE_RATES
+    if not stream.codec_context:
+        raise AuricleError(f"{path}: cannot be read as audio (its encoding is unknown)")
+    if stream.sample_rate not in rates or not 1 <= stream.channels <= limits.CHANNELS:
+        raise AuricleError(
+            f"{path}: cannot be read as audio (channels: {stream.channels}, at "
+            f"{stream.sample_rate} Hz; the limits are 1 to {limits.CHANNELS}, at {rates[0]} to "
+            f"{rates[-1]} Hz)"
+        )
+    _refuse_if_too_long(stated_seconds(container), path)
+
+
+def _refuse_if_too_long(seconds: float, path: str | Path) -> None:
+    if seconds > 3600 * limits.RECORDING_HOURS:
+        raise AuricleError(
+            f"{path}: is over the limit of {limits.RECORDING_HOURS} hours: divide it"
+        )
+
+
+def decode_frames(
+    container: InputContainer, path: str | Path, losses: Losses | None = None
+) -> Iterator[av.AudioFrame]:
+    """With silence for what was lost, if the file says how much, so that later times stay right.
+
+    Damage is counted in `losses`, or else logged.
+    """
+    lost, due = losses or Losses(), None
+    # The clocks of these two formats jump wherever recordings were joined.
+    longest = 0 if container.format.name in ("mpeg", "mpegts") else stated_seconds(container)
     for packet in container.demux(container.streams.audio[0]):
         try:
-            yield from packet.decode()
-        except av.InvalidDataError:
+            frames = packet.decode()
+        except av.FFmpegError:
             # A stray tag or a cut-off last packet should not cost a whole interview.
-            damaged += 1
-    if damaged:
-        log.warning("%s: skipped damaged audio (packets: %d)", path, damaged)
+            lost.packets += 1
+            continue
+        for frame in frames:
+            start = due if frame.time is None else frame.time
+            gap = 0 if start is None or due is None else start - due
+            due = None if start is None else start + frame.samples / frame.sample_rate
+            if GAP_SECONDS < gap < longest - lost.seconds:
+                lost.seconds += gap
+                yield from _silence(gap, frame)
+            yield frame
+    if losses is None and lost.seconds:
+        log.warning("%s: damaged: %.1f s are lost, and are taken as silence", path, lost.seconds)
+    elif losses is None and lost.packets:
+        message = "%s: skipped damaged audio (packets: %d), so the times after it may be early"
+        log.warning(message, path, lost.packets)
+
+
+def _silence(seconds: float, like: av.AudioFrame) -> Iterator[av.AudioFrame]:
+    rate = like.sample_rate
+    for left in range(round(seconds * rate), 0, -rate):
+        frame = av.AudioFrame(like.format.name, like.layout, min(left, rate))
+        frame.sample_rate = rate
+        for plane in frame.planes:
+            plane.update((b"\x80" if "u8" in like.format.name else b"\0") * plane.buffer_size)
+        yield frame
 
 
 def _encoding(frame: av.AudioFrame) -> tuple[int, str, str]:

@@ -7,9 +7,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from auricle.corpus.audio import decoded_duration, duration
 from auricle.corpus.bounds import last_start, within
 from auricle.corpus.copies import identical_copies, likely_copies
+from auricle.corpus.damage import examine
 from auricle.corpus.gaps import SHORTEST_SECONDS, by_recording, covered, untranscribed
 from auricle.corpus.merge import origin_of
 from auricle.corpus.notices import some
@@ -96,8 +96,10 @@ def probe(corpus: Corpus) -> tuple[Corpus, dict[Path, float]]:
     lengths: dict[Path, float] = {}
     with task("Checking recordings", len(by_audio)) as advance:
         for audio, utterances in by_audio.items():
+            needed = max(max(u.start or 0, (u.end or 0) - OVERRUN_SECONDS) for u in utterances)
             try:
-                lengths[audio] = _length(audio, utterances)
+                lengths[audio], damage = examine(audio, needed)
+                problems += [Problem(Origin(audio), damage, is_error=False)] if damage else []
             except AuricleError as error:
                 problems.append(_unreadable(audio, utterances, error))
             advance(1)
@@ -113,13 +115,6 @@ def probe(corpus: Corpus) -> tuple[Corpus, dict[Path, float]]:
             else:
                 usable.append(fitted)
     return replace(corpus, utterances=tuple(usable), problems=tuple(problems)), lengths
-
-
-def _length(audio: Path, utterances: Sequence[Utterance]) -> float:
-    length = duration(audio)
-    latest = max(max(u.start or 0, (u.end or 0) - OVERRUN_SECONDS) for u in utterances)
-    # A header can understate, so nothing is called past the end on its word alone.
-    return decoded_duration(audio) if latest >= length else length
 
 
 def _unreadable(audio: Path, utterances: Sequence[Utterance], error: AuricleError) -> Problem:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from fnmatch import translate
 from pathlib import Path
 
+from auricle.corpus.jsonl import relative_path
+from auricle.corpus.media import fold
 from auricle.corpus.utterance import Utterance
 
 
@@ -27,12 +29,12 @@ class Exclusions:
         if not self._patterns:
             return False
         # The folders above the source are not its own: *test* must not match /home/tester.
-        inside = "/" + os.path.relpath(path, root).replace(os.sep, "/") + "/"
+        inside = f"/{relative_path(path, root)}/"
         absolute = Path(os.path.normpath(path.absolute())).as_posix() + "/"
         matched = [
             glob
             for glob, (anywhere, from_here) in self._patterns.items()
-            if anywhere.match(inside) or (from_here and from_here.match(absolute))
+            if anywhere.match(fold(inside)) or (from_here and from_here.match(fold(absolute)))
         ]
         self.unused = [glob for glob in self.unused if glob not in matched]
         return bool(matched)
@@ -50,7 +52,7 @@ class Exclusions:
 
 def _compile(glob: str) -> tuple[re.Pattern[str], re.Pattern[str] | None]:
     glob = glob.replace("\\", "/").replace("/**/", "/*").removeprefix("./").rstrip("/")
-    anywhere = re.compile(translate(f"*/{re.sub(r'^[*]+/', '', glob)}/*"), re.IGNORECASE)
+    anywhere = re.compile(translate(fold(f"*/{re.sub(r'^[*]+/', '', glob)}/*")))
     if "/" not in glob or glob.startswith("*"):
         return anywhere, None
-    return anywhere, re.compile(translate(f"{Path(glob).resolve().as_posix()}/*"), re.IGNORECASE)
+    return anywhere, re.compile(translate(fold(f"{Path(glob).resolve().as_posix()}/*")))

@@ -19,7 +19,7 @@ from auricle.corpus.formats import (
 )
 from auricle.corpus.found import Document, Recording
 from auricle.corpus.kaldi import KALDI_FILES, is_kaldi, read_kaldi
-from auricle.corpus.media import MEDIA_SUFFIXES
+from auricle.corpus.media import MEDIA_SUFFIXES, is_hidden
 from auricle.corpus.merge import Part
 from auricle.corpus.notices import warn_once
 from auricle.corpus.text import UnreadableError
@@ -144,7 +144,7 @@ class Search:
         seen.add(real)
         try:
             paths = sorted(
-                (path for path in folder.iterdir() if not path.name.startswith((".", "~$"))),
+                (path for path in folder.iterdir() if not is_hidden(path.name)),
                 key=lambda path: path.name,
             )
             folders = {path for path in paths if path.is_dir()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from auricle.corpus.fields import parse_seconds, standard_role
-from auricle.corpus.media import Locator
+from auricle.corpus.locator import Locator
 from auricle.corpus.text import stream_lines
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 
@@ -125,10 +125,10 @@ def _recordings(folder: Path, problems: list[Problem]) -> dict[str, _Span]:
 
 def _root(folder: Path, paths: list[str]) -> Path:
     """Where relative paths start: here or, as in Kaldi's recipes, a few folders above."""
+    relative = [path.replace("\\", "/") for path in paths[:50] if not Path(path).is_absolute()]
     for root in (folder, *folder.resolve().parents[:3]):
-        if any(
-            not Path(path).is_absolute() and os.path.lexists(root / path) for path in paths[:50]
-        ):
+        locate = Locator(root)
+        if any(path and "\0" not in path and os.path.lexists(locate(path)) for path in relative):
             return root
     return folder
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from auricle.corpus.media import MEDIA_SUFFIXES, fold
+from auricle.corpus.media import MEDIA_SUFFIXES, fold, is_hidden
 
 Subject = tuple[str, ...]
 
@@ -74,7 +74,7 @@ class Surroundings:
         if folder not in self._listings:
             children, recordings = self._listings[folder] = defaultdict(list), []
             try:
-                paths = sorted(p for p in folder.iterdir() if not p.name.startswith("."))
+                paths = sorted(p for p in folder.iterdir() if not is_hidden(p.name))
             except (OSError, ValueError):
                 paths = []
             # What is no folder gives an empty listing later, which saves asking about each file.

@@ -1,6 +1,5 @@
 """Finding and naming recordings, without opening them."""
 
-import os
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable
@@ -15,6 +14,15 @@ MEDIA_SUFFIXES = frozenset(
         *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".vob", ".mxf", ".dv", ".3gp", ".3gpp", ".3g2"),
     }
 )
+_SYSTEM_FILES = frozenset(
+    {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "__macosx", "icon\r"}
+    | {"#recycle", "#snapshot", "@eadir", "lost+found"}
+)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a system or an editor keeps this for itself. A disk's bin holds deleted files."""
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
 
 
 def fold(name: str) -> str:
@@ -32,54 +40,6 @@ def longest_ending(recording: str, names: Container[str]) -> str | None:
     steps = without_media_suffix(fold(recording)).split("/")
     endings = ("/".join(steps[first:]) for first in range(len(steps)))
     return next((ending for ending in endings if ending in names), None)
-
-
-class Locator:
-    """Turns the paths that a file gives into absolute ones, one spelling for each recording.
-
-    Links to folders are followed. A link to a file keeps its name, because the target's name
-    is often a hash.
-    """
-
-    def __init__(self, base: Path) -> None:
-        self._base = base
-        self._found: dict[str, Path] = {}
-        self._folders: dict[str, _Folder] = {}
-
-    def __call__(self, typed: str) -> Path:
-        if (path := self._found.get(typed)) is None:
-            if "\0" in typed:
-                raise ValueError(f"{typed!r} cannot be the name of a file")
-            head, slash, name = typed.replace("\\", "/").rpartition("/")
-            if (folder := self._folders.get(head + slash)) is None:
-                given = Path.home() / head[2:] if typed.startswith("~/") else head + slash
-                folder = self._folders[head + slash] = _Folder(self._base / given)
-            path = self._found[typed] = folder.find(name)
-        return path
-
-
-class _Folder:
-    def __init__(self, path: Path) -> None:
-        self._path = Path(os.path.realpath(path))
-        try:
-            self._names = set(os.listdir(self._path))  # noqa: PTH208 (a Path each is slow)
-        except OSError:
-            self._names = set()
-        self._spellings: dict[str, list[str]] | None = None
-
-    def find(self, name: str) -> Path:
-        """The named file, or else the only recording that differs in letter case or extension."""
-        if name in self._names or not self._names:
-            return self._path / name
-        if self._spellings is None:
-            self._spellings = {}
-            for other in self._names:
-                if (stem := without_media_suffix(other)) != other:
-                    self._spellings.setdefault(fold(other), []).append(other)
-                    self._spellings.setdefault(fold(stem), []).append(other)
-        key = fold(name)
-        similar = self._spellings.get(key) or self._spellings.get(without_media_suffix(key), [])
-        return self._path / (similar[0] if len(similar) == 1 else name)
 
 
 def short_names(paths: Iterable[Path]) -> dict[Path, str]:

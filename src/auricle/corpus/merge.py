@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import is_normalized, normalize
 
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT
 from auricle.corpus.groups import Groups
@@ -37,9 +38,21 @@ def merge(parts: Sequence[Part], problems: list[Problem]) -> tuple[Utterance, ..
     return _qualify_ids(parts)
 
 
+def _composed(u: Utterance) -> Utterance:
+    """macOS gives the é of a name as two characters. It is the same id, or the same person."""
+    if not u.columns and u.id.isascii() and (u.speaker or "").isascii():
+        return u
+    people = {role: u.columns[role] for role in (PARTICIPANT, INVESTIGATOR) if role in u.columns}
+    if is_normalized("NFC", " ".join([u.id, u.speaker or "", *people.values()])):
+        return u
+    columns = {**u.columns, **{role: normalize("NFC", name) for role, name in people.items()}}
+    speaker = u.speaker and normalize("NFC", u.speaker)
+    return replace(u, id=normalize("NFC", u.id), speaker=speaker, columns=columns)
+
+
 def _drop_duplicate_ids(part: Part, problems: list[Problem]) -> Part:
     kept: dict[str, Utterance] = {}
-    for utterance in part.utterances:
+    for utterance in map(_composed, part.utterances):
         if utterance.id in kept:
             message = f"duplicate id {utterance.id}: {origin_of(kept[utterance.id])} has it too"
             problems.append(Problem(origin_of(utterance), message))

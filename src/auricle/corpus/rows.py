@@ -8,7 +8,8 @@ from typing import Any
 
 from auricle.corpus import limits
 from auricle.corpus.fields import INVESTIGATOR, PARTICIPANT, parse_seconds, standard_role
-from auricle.corpus.media import Locator, short_names
+from auricle.corpus.locator import Locator
+from auricle.corpus.media import short_names
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance, Word
 from auricle.corpus.verbatim import letters
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -51,8 +52,9 @@ def write_sides(corpus: Corpus, out: str | Path, stratify: str | None, seed: int
         count = max(round(len(ranked) * HELD_OUT), 1)
         for side, chosen in (("dev", ranked[:count]), ("test", ranked[count : 2 * count])):
             side_of.update((u.id, side) for group in chosen for u in group)
+    folder = Path(out).expanduser()
     sides = {
-        Path(out, f"{side}.jsonl"): tuple(u for u in corpus if side_of.get(u.id, "train") == side)
+        folder / f"{side}.jsonl": tuple(u for u in corpus if side_of.get(u.id, "train") == side)
         for side in SIDES
     }
     _write(sides)
@@ -125,7 +127,7 @@ def _write(sides: Mapping[Path, Sequence[Utterance]]) -> None:
     for path, content in contents.items():
         if path.parent.exists() and not path.parent.is_dir():
             raise AuricleError(f"{path.parent} is a file, and the split needs a folder")
-        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
             raise AuricleError(
                 f"{path} exists and holds something else: remove it, or choose another folder"
             )

@@ -39,7 +39,7 @@ class Cue:
 
 def read_cues(path: Path, problems: list[Problem]) -> tuple[list[Cue], Marks]:
     lines, notes = tidy_lines(path), list[str]()
-    is_youtubes = "Kind: captions" in lines[:3] and any(map(STAMP.search, lines))
+    is_youtubes = "Kind: captions" in lines[:6] and any(map(STAMP.search, lines))
     is_older_teams = any(
         _UNPADDED_TIMING.fullmatch(times) and text.startswith("<v ") and text.endswith("</v>")
         for times, text in pairwise(lines)
