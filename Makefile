@@ -12,11 +12,13 @@ demo: .venv/product
 test: .venv/development
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-# What a newcomer gets: the installed wheel, and no constraints.
+# What a newcomer gets: a wheel, with no constraints. The demo goes first, as the extras add some.
 test-newest:
 	$(PYTHON) -m venv --clear build/newest
+	build/newest/bin/pip install --quiet .
+	build/newest/bin/auricle demo --out build/newest/demo
 	build/newest/bin/pip install --quiet '.[dev,peers]'
-	build/newest/bin/pytest tests/cli tests/docs
+	build/newest/bin/pytest tests/docs
 
 lint: .venv/development
 	$(BIN)/ruff check .
