@@ -3,8 +3,10 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
+from typing import NoReturn
 
 import typer
 
@@ -56,6 +58,7 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("auricle")
@@ -63,6 +66,16 @@ def main() -> None:
     log.addHandler(_Stderr())
     is_one_of_several = "TORCHELASTIC_RUN_ID" in os.environ and os.getenv("WORLD_SIZE", "1") != "1"
     _reporting_errors(_under_torchrun if is_one_of_several else app)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """Ctrl-C ends quietly, also where a library turns it into another error or passes over it."""
+
+    def leave(*_: object) -> NoReturn:
+        os._exit(128 + signal.SIGINT)
+
+    sys.excepthook = sys.unraisablehook = leave
+    raise KeyboardInterrupt
 
 
 def _reporting_errors(command: Callable[[], object]) -> None:

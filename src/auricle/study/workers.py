@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar
 
@@ -44,13 +45,25 @@ class Workers:
             yield from ((key, _attempt(call)) for key, call in calls.items())
             return
         try:
-            futures = {self._pool.submit(_attempt, call): key for key, call in calls.items()}
+            with _deaf_to_ctrl_c():
+                futures = {self._pool.submit(_attempt, call): key for key, call in calls.items()}
             yield from ((futures[future], future.result()) for future in as_completed(futures))
         except BrokenProcessPool as error:
             raise AuricleError(
                 "A job was killed, perhaps for want of memory. Run the command again, with fewer "
                 "--jobs, and it goes on where it stopped."
             ) from error
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process that is started meanwhile inherits this, long before `_start` runs in it."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # No other may set a handler.
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
+        yield
 
 
 def _attempt(call: Callable[[], Result]) -> Result | AuricleError:
