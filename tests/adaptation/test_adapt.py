@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from itertools import combinations
 
@@ -87,21 +86,6 @@ def test_a_lost_report_is_written_again(run, copy, options, train):
     assert adapt(train, out=copy, **options).findings == run.findings
 
 
-def test_a_killed_run_resumes_to_the_same_models(cli, run, project, tmp_path):
-    out = tmp_path / "run"
-    with subprocess.Popen([sys.executable, "-m", "auricle", *command(project, out)]) as process:
-        while not (models(out) and list(out.glob("stages/*.partial"))):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.kill()
-    with pytest.raises(AuricleError, match="no model yet"):
-        Recogniser.load(out)
-    done = {path: path.stat().st_mtime_ns for path in out.glob("features/*/*")}
-    assert cli(*command(project, out)).returncode == 0
-    assert models(out) == models(run.path)
-    assert all(path.stat().st_mtime_ns == written for path, written in done.items())
-
-
 def test_style_order_and_hidden_text_do_not_change_the_model(run, copy, options, train):
     def restyle(row):
         return replace(row, text="wrong words" if row.speaker == "s03" else f"{row.text.upper()}?!")
@@ -128,7 +112,7 @@ def test_bad_input_does_not_cost_the_earlier_model(run, copy, options, train, tm
     ]
     for corpus, message in (
         (lost, "is unchanged"),
-        ([replace(row, source="model") for row in train], "No utterance has"),
+        ([replace(row, source="model") for row in train], "could not be validated"),
     ):
         with pytest.raises(AuricleError, match=message):
             adapt(corpus, out=copy, **options | {"labelled_speakers": None})

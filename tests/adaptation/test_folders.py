@@ -17,7 +17,10 @@ TINY = "openai/whisper-tiny"
 
 @pytest.fixture
 def quick(project):
-    return Recipe.load(project / "quick.toml").replace(subsets=1, speaker_prompts=False)
+    """These tests are of what is trained on, not of how well."""
+    less = {"supervised": {"epochs": 0.3}, "self_training": {"epochs": 0.1}, "strength": 1}
+    plain = {"selection": "softmax", "second_opinion": 0, "speaker_prompts": False, "beam": 1}
+    return Recipe.load(project / "quick.toml").replace(subsets=1, **less, **plain)
 
 
 @pytest.fixture

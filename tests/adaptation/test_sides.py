@@ -76,9 +76,9 @@ def test_the_starting_models_speakers_are_never_dev(utterances):
         sides(utterances[:18], dev=utterances[-6:], trained=["s11"])
 
 
-def test_one_labelled_speaker_needs_a_dev_corpus(utterances):
-    with pytest.raises(AuricleError, match="dev corpus"):
-        sides(utterances[:6])
+def test_one_labelled_speaker_is_trained_on_and_leaves_no_dev(utterances):
+    result = sides(utterances[:6])
+    assert (result.labelled, result.dev) == (utterances[:6], [])
 
 
 def test_a_list_of_speakers_as_notepad_saves_it(utterances, write):

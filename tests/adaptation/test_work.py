@@ -1,5 +1,6 @@
 from auricle.adaptation.feature_store import FeatureStore
 from auricle.adaptation.material import Item
+from auricle.adaptation.request import identify_recordings
 from auricle.adaptation.work import Work
 from auricle.store.stages import Stages
 from auricle.training.adapter import Adapter
@@ -13,7 +14,7 @@ def test_a_label_that_looped_is_never_trained_on(tiny, utterances, tmp_path, mon
         type(tiny.network.padding), "complete", lambda self, layer, k, v, *_: Memory(k, v)
     )
     rows = utterances[:4]
-    store = FeatureStore(tmp_path / "features", 80, {rows[0].audio: "digest"})
+    store = FeatureStore(tmp_path / "features", 80, identify_recordings(rows))
     store.fill(rows)
     items = [Item(store.pieces(row)[0], "digest", "a", "a", None, None) for row in rows]
     work = Work(Stages(tmp_path / "stages", None), tiny, "en", beam=1, seed=0)
@@ -27,7 +28,7 @@ def test_a_label_that_looped_is_never_trained_on(tiny, utterances, tmp_path, mon
 
 def test_a_decoding_that_only_pseudo_labels_needed_is_not_kept(tiny, utterances, tmp_path):
     rows = utterances[:2]
-    store = FeatureStore(tmp_path / "features", 80, {rows[0].audio: "digest"})
+    store = FeatureStore(tmp_path / "features", 80, identify_recordings(rows))
     store.fill(rows)
     scored, other = ([Item(store.pieces(row)[0], "digest", "a", "a", None, None)] for row in rows)
     work = Work(Stages(tmp_path / "stages", None), tiny, "en", 1, 0, keeps_decodings=False)

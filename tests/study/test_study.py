@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,10 +9,12 @@ import time
 from dataclasses import replace
 
 import av
+import psutil
 import pytest
 
-from auricle import AuricleError, Recogniser, adapt, read_corpus, run_study, score
+from auricle import AuricleError, Recogniser, adapt, prune, read_corpus, run_study, score
 from auricle.corpus.jsonl import to_jsonl
+from auricle.files import file_digest
 from auricle.study.study_file import load_study
 
 SYSTEMS = """
@@ -52,6 +56,12 @@ cited = true
 paper.Pitt = 24.68
 """
 SUPERVISED = 'show = []\n[[system]]\nname = "a"\nrecipe = "supervised"\nseeds = [0, 1]\n'
+STOCK = 'show = []\n[[system]]\nname = "stock"\nrecipe = "stock"'
+
+
+def started(*arguments):
+    command, pipe = [sys.executable, "-m", "auricle", *map(str, arguments)], subprocess.PIPE
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
 
 
 @pytest.fixture(scope="module")
@@ -126,31 +136,89 @@ def test_a_finished_study_needs_no_torch_even_if_its_rows_move(finished, project
     assert (finished.folder / "errors.md").read_bytes() == before
 
 
-def test_killed_jobs_go_on_to_the_same_results(project, study_file, cli, tmp_path):
+def test_killed_jobs_go_on_to_the_same_results(finished, project, study_file, tmp_path):
     file, out = study_file("killed", SUPERVISED), tmp_path / "broken"
-    command = ["study", file, "--out", out, "--jobs", 2, "--threads", 1]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "auricle", *map(str, command)], stdout=subprocess.PIPE
-    )
+    process = started("study", file, "--out", out, "--jobs", 2, "--threads", 1)
     while process.poll() is None and not stages(out, "train"):
         time.sleep(0.02)
-    process.send_signal(signal.SIGKILL)
+    process.kill()
     process.communicate()  # This returns only once the jobs, which share the pipe, are gone too.
     assert not (out / "results").exists()
+    with pytest.raises(AuricleError, match="has not finished"):
+        prune(out)
 
-    resumed = cli(*command)
-    unbroken = cli("study", file, "--out", tmp_path / "unbroken", "--threads", 1)
-    assert resumed.returncode == unbroken.returncode == 0
-    assert resumed.stdout.split("Report")[0] == unbroken.stdout.split("Report")[0]
-    (trained,) = {frozenset(stages(folder, "train")) for folder in (out, tmp_path / "unbroken")}
-    for name in trained:
+    (resumed,) = run_study(file, out=out)
+    for test in ("dev", "eval"):
+        expected = rows(finished)["supervised"].score(test).by_seed
+        assert rows(resumed)["a"].score(test).by_seed == expected
+    assert len(stages(out, "train")) == 2
+    for name in stages(out, "train"):
         weights = f"stages/{name}/adapter.safetensors"
-        assert (out / weights).read_bytes() == (tmp_path / "unbroken" / weights).read_bytes()
+        assert (out / weights).read_bytes() == (project / "out" / weights).read_bytes()
 
 
-def test_a_system_that_fails_leaves_the_others(finished, project, study_file, cli):
+@pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
+def test_ctrl_c_while_the_jobs_start_is_quiet(study_file, tmp_path):
+    def is_importing(child):
+        return "spawn_main" in " ".join(child.cmdline()) and sum(child.cpu_times()[:2]) > 0.05
+
+    process = started("study", study_file("stopped", SUPERVISED), "--out", tmp_path, "--jobs", 2)
+    while process.poll() is None:
+        if sum(map(is_importing, psutil.Process(process.pid).children())) == 2:
+            break
+        time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.communicate()[1].strip() == "2 of 2 trials are still to run"
+    assert process.returncode == 130
+
+
+def test_a_damaged_outcome_is_made_again(finished, project, study_file, tmp_path):
+    out = shutil.copytree(project / "out", tmp_path / "moved")
+    for file in out.glob("stages/outcome-*/result.json"):
+        file.write_text(file.read_text().replace(" the ", " tha "))
+    (run,) = run_study(study_file("stock", STOCK), out=out)
+    assert rows(run)["stock"].score("eval") == rows(finished)["stock"].score("eval")
+
+
+def test_nothing_of_a_withdrawn_participant_is_left(project, study_file, write, tmp_path):
+    def files(folder):
+        found = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_size)
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+    train, dev = (read_corpus(project / f"speech/{name}.jsonl") for name in ("train", "dev"))
+    corpora = {"train": write("train.jsonl", to_jsonl(train[::4], tmp_path))}
+    corpora["dev"] = write("dev.jsonl", to_jsonl(dev[::4], tmp_path))
+    text = 'show = []\n[[system]]\nname = "a"\nrecipe = "supervised"\nlabelled_speakers = 1'
+    one, other, out = study_file("one", text), study_file("other", STOCK), tmp_path / "out"
+    run_study(one, other, out=out, **corpora)
+    before = files(out)
+    assert prune(out).stages == 0
+    assert files(out).keys() == before.keys()
+
+    write("train.jsonl", to_jsonl(train[4::4], tmp_path))
+    write("dev.jsonl", to_jsonl(dev[4::4], tmp_path))
+    run_study(one, out=out, **corpora)
+    with pytest.raises(AuricleError, match="since been removed: other"):
+        prune(out)
+    shutil.rmtree(out / "results/other")
+    write("out/results/one/.half.auricle.tmp", train[0].speaker)
+    prune(out)
+    run_study(one, out=tmp_path / "never", **corpora)
+    assert files(out).keys() == files(tmp_path / "never").keys()
+    marks = [mark.encode() for u in (train[0], dev[0]) for mark in (u.text, file_digest(u.audio))]
+    assert any(mark in held for mark in marks for held in before.values())
+    assert not any(mark in held for mark in marks for held in files(out).values())
+
+    prune(out, everything=True)
+    left = stages(out, "*")
+    run_study(one, out=out, **corpora)
+    assert stages(out, "*") == left
+    assert len(left) == 2
+
+
+def test_a_system_that_fails_leaves_the_others(finished, project, study_file, command):
     text = SUPERVISED + '[[system]]\nname = "b"\nlike = "a"\nsupervised.learning_rate = 1e30'
-    result = cli("study", study_file("failing", text), "--out", project / "out")
+    result = command("study", study_file("failing", text), "--out", project / "out")
     assert result.returncode == 1
     assert "diverged" in result.stderr
     good, bad = json.loads((project / "out/results/failing/results.json").read_bytes())["rows"]
@@ -181,7 +249,7 @@ def test_another_name_does_not_make_a_participant_new(project, study_file, tmp_p
         run_study(study_file("tied", SUPERVISED), out=tmp_path / "out", **corpora)
 
 
-def test_a_damaged_recording_is_named_and_not_scored(finished, project, study_file, cli, wav):
+def test_a_damaged_recording_is_named_and_not_scored(finished, project, study_file, command, wav):
     rows = list(read_corpus(project / "speech/test.jsonl"))
     whole = wav("whole.wav", seconds=9)
     flac = whole.with_name("cut.flac")
@@ -193,16 +261,20 @@ def test_a_damaged_recording_is_named_and_not_scored(finished, project, study_fi
     flac.write_bytes(flac.read_bytes()[: flac.stat().st_size // 3])
     rows.append(replace(rows[0], id="cut", audio=flac, start=6, end=8, speaker="new"))
     (manifest := flac.with_name("eval.jsonl")).write_bytes(to_jsonl(rows, flac.parent))
-    file = study_file("damaged", 'show = []\n[[system]]\nname = "stock"\nrecipe = "stock"')
+    file = study_file("damaged", STOCK)
     for _ in range(2):
-        result = cli("study", file, "--out", project / "out", "--eval", manifest)
+        result = command("study", file, "--out", project / "out", "--eval", manifest)
         assert result.returncode == 1
         assert "cut.flac" in result.stderr
     (row,) = json.loads((project / "out/results/damaged/results.json").read_bytes())["rows"]
     assert row["scores"][-1]["error_rate"] == finished.results.rows[0].score("eval").error_rate
 
 
-def test_a_folder_of_other_files_is_left_alone(project, study_file):
+@pytest.mark.parametrize("out", ["mine", "mine/new/..", "other"])
+def test_a_folder_of_other_files_is_left_alone(study_file, write, tmp_path, out):
+    mine = [write("mine/results/elsewhere/errors.csv", "id,text\n")]
+    mine += [write("other/study.json", '{"format": 1, "segments": []}')]
+    before = set(tmp_path.rglob("*")), [path.read_bytes() for path in mine]
     with pytest.raises(AuricleError, match="holds no study"):
-        run_study(study_file("elsewhere", SUPERVISED), out=project / "speech")
-    assert len(list((project / "speech").iterdir())) == 3
+        run_study(study_file("elsewhere", SUPERVISED), out=tmp_path / out)
+    assert (set(tmp_path.rglob("*")), [path.read_bytes() for path in mine]) == before

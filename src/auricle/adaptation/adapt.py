@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack, overload
 
+from pydantic import ValidationError
+
 from auricle.adaptation.estimate import Estimate
 from auricle.adaptation.findings import FINDINGS, REPORT, Findings
 from auricle.adaptation.intake import Intake, take_in
+from auricle.adaptation.lineage import refuse_withdrawn
 from auricle.adaptation.recipe import Recipe
 from auricle.adaptation.request import Request, Start, error_digests, identify_recordings
 from auricle.adaptation.reviewed import Reviewed, read_corrections
@@ -19,10 +22,11 @@ from auricle.corpus.read import Source
 from auricle.corpus.speaker_hint import SpeakerHint, Speakers
 from auricle.corpus.utterance import Problem
 from auricle.errors import AuricleError
-from auricle.store.corrections import Journal
-from auricle.store.inventory import UNFINISHED
+from auricle.progress import log
+from auricle.store.corrections import Corrections, Journal
 from auricle.store.queue import QUEUE
-from auricle.store.run import Delivery, earlier_record, is_run, locked, write_record
+from auricle.store.run import UNFINISHED, Delivery, earlier_record, is_run, locked, write_record
+from auricle.store.stages import is_whole
 from auricle.whisper.defaults import DEFAULT_MODEL
 
 
@@ -119,37 +123,42 @@ def adapt(
         seed,
         reviewed,
     )
+    sides.require_something_to_learn(recipe)
+    if not sides.dev:
+        _go_unvalidated(run, record.delivery)
     hint = SpeakerHint.of(speakers, sides.everything)
     digests = dict(reviewed.digests) or identify_recordings(sides.everything)
     request = Request.of(sides, start, recipe, online, language, seed, hint, problems, digests)
+    refuse_withdrawn(request, record.delivery)
 
     delivery = record.delivery
-    if not (delivery and _answers(delivery, request, run) and _is_whole(run, delivery)):
-        from auricle.adaptation.job import Job  # A finished run need not wait for torch.
-
-        job = Job(request, run, device, threads)
+    if delivery and _answers(delivery, request, run) and (findings := _findings(run, delivery)):
         if dry_run:
-            from auricle.adaptation.dry_run import estimate
+            return Estimate(input_errors=len(delivery.input_errors))
+        return Run(run, _brought_up_to_date(run, findings, problems), len(delivery.input_errors))
 
-            return replace(estimate(job, intake.lengths), input_errors=len(error_digests(problems)))
-        with locked(run):
-            (run / UNFINISHED).touch()
-            record = earlier_record(run).model_copy(update={"dev_speakers": sides.dev_speakers})
+    from auricle.adaptation.job import Job  # A finished run need not wait for torch.
+
+    job = Job(request, run, device, threads)
+    if dry_run:
+        from auricle.adaptation.dry_run import estimate
+
+        return replace(estimate(job, intake.lengths), input_errors=len(error_digests(problems)))
+    with locked(run):
+        if earlier_record(run) != record:
+            raise AuricleError(f"Another command has just changed {run}. Run this one again.")
+        (run / UNFINISHED).touch(mode=0o600)
+        record = record.model_copy(update={"dev_speakers": sides.dev_speakers})
+        if not delivery:  # A model keeps its own dev speakers for as long as it is delivered.
             write_record(run, record)
-            for other in runs[1:]:  # So that a run which starts from this one has them too.
-                Journal(run / CORRECTIONS).copy_from(read_corrections([other / CORRECTIONS]))
-            problems += job.compute_features()
-            _protect(run, record.delivery, problems)
-            delivery = job.finish(problems)
-            write_record(run, record.model_copy(update={"delivery": delivery}))
-            (run / UNFINISHED).unlink()
-    elif dry_run:
-        return Estimate(input_errors=len(delivery.input_errors))
-    elif (run / UNFINISHED).exists():  # Another request was begun, and is given up for this one.
-        with locked(run):
-            (run / UNFINISHED).unlink(missing_ok=True)
-
-    findings = Findings.model_validate_json((run / FINDINGS).read_bytes())
+        for other in runs[1:]:
+            _copy_corrections(other, run, set(digests.values()))
+        job.compute_features()
+        _protect(run, delivery, [*problems, *job.unreadable])
+        delivery = job.finish(problems)
+        write_record(run, record.model_copy(update={"delivery": delivery}))
+        (run / UNFINISHED).unlink()
+        findings = Findings.model_validate_json((run / FINDINGS).read_bytes())
     return Run(run, findings, len(delivery.input_errors))
 
 
@@ -165,6 +174,13 @@ def _reviewed(intake: Intake, runs: Sequence[Path]) -> Reviewed:
     return reviewed
 
 
+def _copy_corrections(source: Path, run: Path, recordings: set[str]) -> None:
+    """So that a run which starts from this one has them too. Others' speech stays behind."""
+    changes = read_corrections([source / CORRECTIONS]).changes.values()
+    ours = (c for c in changes if all(each.place.recording in recordings for each in c.corrections))
+    Journal(run / CORRECTIONS).copy_from(Corrections(ours))
+
+
 def _answers(delivery: Delivery, request: Request, run: Path) -> bool:
     """A run that goes on from its own model is finished until something else changes."""
     start = request.start.adapter
@@ -173,9 +189,43 @@ def _answers(delivery: Delivery, request: Request, run: Path) -> bool:
     return delivery.request == request.key
 
 
-def _is_whole(run: Path, delivery: Delivery) -> bool:
-    names = REPORT, FINDINGS, QUEUE, delivery.adapter, delivery.estimator
-    return all((run / name).exists() for name in names)
+def _findings(run: Path, delivery: Delivery) -> Findings | None:
+    """The delivered model's, if it and all that goes with it are whole."""
+    try:
+        findings = Findings.model_validate_json((run / FINDINGS).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+    files = [run / name for name in (REPORT, QUEUE, delivery.adapter, delivery.estimator)]
+    are_whole = all(map(Path.exists, files)) and all(is_whole(file.parent) for file in files[2:])
+    return findings if are_whole and findings.request in ("", delivery.request) else None
+
+
+def _brought_up_to_date(run: Path, findings: Findings, problems: Sequence[Problem]) -> Findings:
+    """A finished run's report names no file that is gone, though the model never used it."""
+    current = findings
+    if findings.reading_problems is not None:
+        named = [*map(str, problems), *findings.problems[findings.reading_problems :]]
+        current = findings.model_copy(update={"problems": named, "reading_problems": len(problems)})
+    if current != findings or (run / UNFINISHED).exists():
+        from auricle.adaptation.report import write_report
+
+        with locked(run):
+            write_report(run, current)
+            (run / UNFINISHED).unlink(missing_ok=True)  # Another request is given up for this one.
+    return current
+
+
+def _go_unvalidated(run: Path, earlier: Delivery | None) -> None:
+    need = (
+        "Validating needs a dev corpus, or else a labelled participant whom the model has never "
+        "trained on, and another to train on."
+    )
+    if earlier and earlier.validated:
+        raise AuricleError(
+            f"{run} holds a validated model, and a new one could not be validated. The model is "
+            f"unchanged. {need} To do without, adapt into another folder."
+        )
+    log.warning("The result will be unvalidated, and may be worse than the start. %s", need)
 
 
 def _protect(run: Path, earlier: Delivery | None, problems: Sequence[Problem]) -> None:

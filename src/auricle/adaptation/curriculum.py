@@ -48,12 +48,14 @@ class Curriculum:
         work, recipe = self.labeller, self.recipe
         goes_on = bool(recipe.keep and self.material.unlabelled)
         model = self.fine_tune(self.material.labelled, "Supervised: training", not goes_on)
-        yield Round("supervised", model)
+        if self.material.labelled:  # Otherwise the starting model gives the first labels.
+            yield Round("supervised", model)
         if not goes_on:
             yield from self.finish([model], {})
             return
 
-        self.ranker = self.fit_confidence() if recipe.selection == "confidence" else None
+        if recipe.selection == "confidence" and self.material.labelled:
+            self.ranker = self.fit_confidence()
         labels = work.label(model, self.ranker, self.material.unlabelled, "Labelling")
         self.first_labels, self.places = labels, self.rank(labels)
         pool: dict[Item, Label] = {}
@@ -71,7 +73,7 @@ class Curriculum:
             model = self.self_train(model, pool, f"Round {number}: training")
             models.append(model)
             yield Round(f"round {number}", model, pool)
-        yield from self.finish(models, pool)
+        yield from self.finish(models or [model], pool)
 
     def finish(self, models: Sequence[Path], pool: Mapping[Item, Label]) -> Iterator[Round]:
         """The mean of the rounds, moved part of the way back to the stock model."""
@@ -137,7 +139,8 @@ class Curriculum:
         ]
         labelled = self.work.true_labels(self.material.labelled)
         # Repeats keep people's labels from being drowned, so never go past half the pseudo-labels.
-        repeats = max(1, min(self.recipe.labelled_repeats, len(pseudo) // (2 * len(labelled))))
+        room = len(pseudo) // (2 * len(labelled) or 1)
+        repeats = max(1, min(self.recipe.labelled_repeats, room))
         lessons = [*list(labelled) * repeats, *pseudo]
         if self.recipe.speaker_prompts:
             model = self.work.with_prompts(model, self.layout)

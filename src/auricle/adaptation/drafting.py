@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from auricle.adaptation.feature_store import FeatureStore
+from auricle.adaptation.feature_store import FeatureStore, Piece
 from auricle.adaptation.item import Item
 from auricle.adaptation.material import Found, items_of
 from auricle.adaptation.queue_order import errors_per_second, spread_over_speakers
@@ -16,7 +16,10 @@ from auricle.adaptation.work import ADAPTER, ESTIMATOR, Label, Work
 from auricle.confidence.estimator import Estimator
 from auricle.corpus.utterance import Utterance, Word
 from auricle.files import write_atomically
+from auricle.progress import task
+from auricle.recognition.hypotheses import hypothesise
 from auricle.recognition.recogniser import Recogniser
+from auricle.recognition.rows import hear as hear_clip
 from auricle.store.queue import Draft, Queue, Whereabouts
 from auricle.training.adapter import Adapter
 
@@ -33,7 +36,7 @@ def choose(
     sides: Sides,
     found: Found,
     store: FeatureStore,
-) -> list[Utterance]:
+) -> dict[Piece, Utterance]:
     """The pseudo-labels say what is worth drafting. Without them, the items' order is random."""
 
     def doubt(item: Item) -> float:
@@ -52,7 +55,7 @@ def choose(
         if store.digests[row.audio] in recordings
         for item in items_of(row, store)
     }
-    return [replace(rows[p], start=p.start, end=p.end) for p in chosen if p in rows]
+    return {piece: rows[piece] for piece in chosen if piece in rows}
 
 
 def _seconds(item: Item) -> float:
@@ -60,28 +63,37 @@ def _seconds(item: Item) -> float:
 
 
 def hear(
-    recogniser: Recogniser, rows: Sequence[Utterance], language: str | None, beam: int | None = None
+    recogniser: Recogniser, rows: Sequence[Utterance], language: str | None
 ) -> list[Utterance]:
     """The rows that could be read, with the model's text in place of any other."""
     asked = [replace(row, id=str(n), text=None, bare=False) for n, row in enumerate(rows)]
     if not asked:
         return []
-    return list(recogniser.transcribe(asked, language=language, adapt="none", beam=beam))
+    return list(recogniser.transcribe(asked, language=language, adapt="none"))
 
 
 def hear_in_stage(
-    work: Work, model: Path, estimator: Path, rows: Sequence[Utterance], digests: Digests
+    work: Work, model: Path, estimator: Path, chosen: Mapping[Piece, Utterance], store: FeatureStore
 ) -> list[Utterance]:
-    def make(folder: Path) -> None:
-        parts = Adapter.load(model / ADAPTER), Estimator.load(estimator / ESTIMATOR)
-        heard = hear(Recogniser(work.model, *parts, None), rows, work.language, work.beam)
-        content = [
-            (int(u.id), u.text, [(w.word, w.start, w.end, w.confidence) for w in u.words or ()])
-            for u in heard
-        ]
-        write_atomically(folder / _HEARD, json.dumps(content))
+    """As `hear`, from the stored features."""
 
-    spans = [(digests[row.audio], row.start, row.end, row.channel) for row in rows]
+    def make(folder: Path) -> None:
+        store.fill([row for piece, row in chosen.items() if not piece.clip()])
+        clips = [clip for piece in chosen if (clip := piece.clip())]
+        adapter, judge = Adapter.load(model / ADAPTER), Estimator.load(estimator / ESTIMATOR)
+        speech = [c.features for c in clips], [""] * len(clips), [work.language] * len(clips)
+        content = []
+        with task("Drafting the review queue", len(clips)) as advance:
+            for n, hypothesis in hypothesise(work.model, adapter, *speech, work.beam):
+                heard = hear_clip(clips[n], hypothesis, judge.words(hypothesis), work.language)
+                words = [(w.word, w.start, w.end, w.confidence) for w in heard.words]
+                is_speech = any(map(str.isalnum, heard.text))
+                content.append((n, heard.text, words) if is_speech else (n, "", []))
+                advance(1)
+        write_atomically(folder / _HEARD, json.dumps(sorted(content)))
+
+    rows = [replace(row, start=piece.start, end=piece.end) for piece, row in chosen.items()]
+    spans = [(store.digests[row.audio], row.start, row.end, row.channel) for row in rows]
     stage = work.stages.get("draft", [model.name, estimator.name, work.beam, spans], make)
     return [
         replace(rows[n], text=text, words=tuple(Word(*w) for w in words), language=work.language)

@@ -17,6 +17,7 @@ from auricle.adaptation.estimate import Estimate
 from auricle.adaptation.feature_store import Piece, compute
 from auricle.adaptation.item import Item
 from auricle.adaptation.job import Job
+from auricle.adaptation.language import find_language
 from auricle.adaptation.material import Material, gather
 from auricle.adaptation.measurement import measure_rates, measured
 from auricle.adaptation.rehearsal import NotMade, ReadOnlyStages, Rehearsal, rehearse
@@ -52,7 +53,9 @@ def estimate(job: Job, lengths: Mapping[Path, float]) -> Estimate:
     features = features[: _batch_size(model, median_high(map(len, features)))]
 
     unread = _frames([*_slices(_without_features(job), lengths)])
-    language = request.language or job.language(features if unread else None)
+    language = request.language or find_language(
+        model, sides, job.found, store, features if unread else ()
+    )
     stages = job.stages(language, ReadOnlyStages)
     work = Rehearsal(stages, model, language, request.recipe.beam, request.seed)
     first, material = work.begin(job.adapter, request.start.identity), None
@@ -65,12 +68,12 @@ def estimate(job: Job, lengths: Mapping[Path, float]) -> Estimate:
     del slices
 
     # These are held while memory is measured, as they are while the job trains.
-    rounds = rehearse(Curriculum(work, material, request.recipe, first), request.online)
+    steps = rehearse(Curriculum(work, material, request.recipe, first), request.online)
     examples = [work.example(*each) for each in work.largest]
     batches = examples and plan(examples, Training(), [0])
     with helped_by(None), measured() as usage:
         rates = measure_rates(model, job.adapter, request.recipe, language, features)
-    del rounds, examples, batches
+    del steps, examples, batches
 
     trained, decoded, judged = (
         sum(each.values()) for each in (work.to_train, work.to_decode, work.to_judge)
@@ -102,7 +105,7 @@ def _without_features(job: Job) -> list[Utterance]:
     timed, uncut = [u for u in everything if not u.is_uncut], [u for u in everything if u.is_uncut]
     if job.store.has_turns(everything, hint):
         job.found, uncut = job.store.find(everything, hint)[0], []
-    return uncut + [u for u in chain(timed, *job.found.values()) if not job.store.has(u)]
+    return uncut + job.store.missing(chain(timed, *job.found.values()))
 
 
 def _slices(rows: Sequence[Utterance], lengths: Mapping[Path, float]) -> Iterator[Utterance]:
@@ -136,7 +139,7 @@ def _batch_size(model: Model, frames: int) -> int:
 
 def _features(model: Model, rows: Sequence[Utterance]) -> list[Tensor]:
     found, _ = compute(model.network.shape.bands, rows, lambda _: None)
-    return [features.float() for pieces in found.values() for _, _, features in pieces]
+    return [clip.features.float() for clips in found.values() for clip in clips]
 
 
 def _item(row: Utterance, share: float) -> Item:

@@ -42,16 +42,17 @@ def score_rounds(curriculum: Curriculum, start: str) -> list[Scored]:
         # Without its speakers' prompts, though dev may share an investigator.
         general = work.without_speakers(each.model)
         scored.append(score_round(work, curriculum.material.dev, each, general))
-        log.info("Dev error, %s: %.1f%%", each.name, scored[-1].result.error_rate)
+        if scored[-1].alignments:
+            log.info("Dev error, %s: %.1f%%", each.name, scored[-1].result.error_rate)
     return scored
 
 
 def choose_round(scored: Sequence[Scored], recipe: Recipe, from_stock: bool = True) -> Scored:
     """The lowest of several rates is partly luck, so a difference must be significant to count."""
     start, last = scored[0], scored[-1]
-    if recipe.deliver == "last":
+    if recipe.deliver == "last" or not last.alignments:
         return last
-    best = min(scored[1:], key=lambda each: each.result.error_rate)
+    best = min(scored[1:], key=lambda each: each.result.error_rate, default=last)
     chosen = best if best.beats(last) else last
     # An earlier run is of the same speech, and may gain a little from each new transcript.
     is_lower = chosen.result.error_rate < start.result.error_rate

@@ -61,6 +61,8 @@ class RankResult(BaseModel):
 
 
 class Findings(BaseModel):
+    request: str = ""
+    """As in `run.json`, unless a kill came between the two."""
     base_model: str
     revision: str
     language: str
@@ -69,8 +71,10 @@ class Findings(BaseModel):
     seed: int
     speech: dict[str, Amount]
     """Labelled, unlabelled and dev."""
+    validated: bool = True
+    """Without dev speech nothing is scored, and the last model is delivered."""
     rounds: list[RoundResult]
-    """The starting model comes first."""
+    """The starting model comes first. An unvalidated run has none."""
     delivered: str
     ranks: list[RankResult]
     ranks_of: str
@@ -80,6 +84,8 @@ class Findings(BaseModel):
     confidence_kind: str
     confidence: dict[str, Quality]
     problems: list[str]
+    reading_problems: int | None = None
+    """So many of them, at the start, were found in reading the corpus."""
     reference_style: WritingStyle | None = None
     """How people wrote the dev speakers' Chinese."""
     aligned: list[Aligned] = []

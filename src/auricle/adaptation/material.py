@@ -51,11 +51,14 @@ def gather(sides: Sides, found: Found, store: FeatureStore, work: Work, listener
         for item in items_of(row, store)
         if not (row.bare and item.piece in taken)
     ]
-    for purpose, items in (("train on", labelled), ("score against", dev)):
-        if not items:
+    needs = ("train on", sides.labelled, labelled), ("score against", sides.dev, dev)
+    for purpose, given, items in needs:
+        if given and not items:
             problems = [*gathering.left_out, *gathering.unplaced][:10]
             reasons = "".join(f"\n  {problem}" for problem in problems)
             raise AuricleError(f"No labelled speech is left to {purpose}.{reasons}")
+    if not (labelled or unlabelled):
+        raise AuricleError("No speech was found in the corpus.")
     # Sorted, so that the order of rows and files changes nothing.
     for items in (labelled, unlabelled, dev):
         items.sort(key=lambda item: item.key)

@@ -24,7 +24,7 @@ def try_modes(curriculum: Curriculum, plain: Scored, estimator: Path, online: bo
     work, recipe, dev = curriculum.work, curriculum.recipe, curriculum.material.dev
     model = plain.general
     tried: dict[Adaptation, Scored] = {}
-    if recipe.speaker_prompts:
+    if recipe.speaker_prompts and dev:
         labels = work.label(model, estimator, dev, "Labelling dev speakers")
         fitted = fit_prompts(work, model, labels, recipe.test_time)
         tried["batch"] = score_round(work, dev, Round("batch", fitted), fitted)
@@ -35,7 +35,7 @@ def try_modes(curriculum: Curriculum, plain: Scored, estimator: Path, online: bo
         )
 
     results = []
-    for mode, scored in tried.items():
+    for mode, scored in tried.items() if plain.alignments else ():
         log.info("Dev error, with %s adaptation: %.1f%%", mode, scored.result.error_rate)
         p_value = mapsswe(plain.alignments, scored.alignments).p_value
         results.append(ModeResult(mode=mode, error_rate=scored.result.error_rate, p_value=p_value))

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
 
-from auricle.adaptation.curriculum import Curriculum, Round, fit_prompts
+from auricle.adaptation.curriculum import Curriculum
 from auricle.adaptation.drafting import MOST_QUEUED
 from auricle.adaptation.evaluation import amount
 from auricle.adaptation.item import Item
+from auricle.adaptation.steps import Steps, take_steps
 from auricle.adaptation.work import HeldOut, Label, Lessons, Work
 from auricle.confidence.inputs import Kind
-from auricle.store.stages import Stages
+from auricle.store.stages import Stages, is_whole
 from auricle.training.batches import count_steps
 from auricle.training.settings import Training
 from auricle.whisper.decoding import Hypothesis
@@ -30,7 +31,7 @@ class ReadOnlyStages(Stages):
         """A missing stage raises `NotMade`, unless it is a model that takes no time to make."""
         stage = self.path(kind, inputs)
         self.used.add(stage.name)
-        if not stage.exists() and kind not in ("start", "general", "average"):
+        if kind not in ("start", "general", "average") and not is_whole(stage):
             raise NotMade(stage)
         return stage
 
@@ -92,18 +93,13 @@ class Rehearsal(Work):
             return {i: Label(" the" * n, draw(), [1.0] * (n + 1)) for i, n in lengths.items()}
 
 
-def rehearse(curriculum: Curriculum, online: bool) -> list[Round]:
-    """The steps of `Job.finish` that take time, if the last round is delivered."""
-    work, recipe, material = curriculum.work, curriculum.recipe, curriculum.material
-    rounds = [Round("", curriculum.start), *curriculum.rounds()]
-    for each in rounds:
-        model = work.without_speakers(each.model)
-        work.decode(model, material.dev, "")
-    replace(work, beam=1).decode(model, material.dev, "")
-    if recipe.speaker_prompts:
-        labels = work.label(model, None, material.dev, "")
-        work.decode(fit_prompts(work, model, labels, recipe.test_time), material.dev, "")
-    if online:
-        work.decode(work.without_speakers(curriculum.train_online(rounds[-1])), material.dev, "")
-    work.decode(model, material.unlabelled[:MOST_QUEUED], "")
-    return rounds
+def rehearse(curriculum: Curriculum, online: bool) -> Steps:
+    """As if the last round were delivered, and with no hidden text to score labels against."""
+    material = curriculum.material
+    material = replace(
+        material, unlabelled=[replace(i, reference=None) for i in material.unlabelled]
+    )
+    recipe = curriculum.recipe.replace(deliver="last")
+    steps = take_steps(replace(curriculum, material=material, recipe=recipe), True, online)
+    curriculum.work.decode(steps.chosen.general, material.unlabelled[:MOST_QUEUED], "The queue")
+    return steps

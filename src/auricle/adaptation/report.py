@@ -1,9 +1,16 @@
 """`report.html`: one page that needs no other file and no network."""
 
 from datetime import timedelta
+from pathlib import Path
 
-from auricle.adaptation.findings import Findings
+from auricle.adaptation.findings import FINDINGS, REPORT, Findings
 from auricle.adaptation.pages import ACCENT, COLOURS, INK, MUTED, as_image, new_plot, templates
+from auricle.files import write_atomically
+
+
+def write_report(run: Path, findings: Findings) -> None:
+    write_atomically(run / REPORT, render_report(findings))
+    write_atomically(run / FINDINGS, findings.model_dump_json(indent=2))
 
 
 def render_report(findings: Findings) -> str:
@@ -14,8 +21,8 @@ def render_report(findings: Findings) -> str:
     return environment.get_template("adaptation/report.html.jinja").render(
         run=findings,
         measure=measure,
-        rounds_plot=_error_by_round(findings, measure),
-        ranks_plot=_quality_by_rank(findings, measure),
+        rounds_plot=findings.validated and _error_by_round(findings, measure),
+        ranks_plot=findings.ranks and _quality_by_rank(findings, measure),
         reliability_plot=_reliability(findings),
     )
 

@@ -11,10 +11,11 @@ from auricle.adaptation.sides import Sides
 from auricle.corpus.gaps import by_recording
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Problem, Utterance
+from auricle.errors import AuricleError
 from auricle.files import file_digest
 from auricle.progress import task
 from auricle.store.run import is_run, read_delivery, read_record
-from auricle.store.stages import VERSION, digest
+from auricle.store.stages import VERSION, digest, is_whole
 from auricle.whisper.checkpoint import Checkpoint, find_checkpoint
 
 
@@ -27,6 +28,8 @@ class Start:
     language: str | None = None
     trained_speakers: Sequence[str] = ()
     dev_speakers: Sequence[str] = ()
+    recordings: Sequence[str] = ()
+    """All that it has learnt from."""
 
     @classmethod
     def find(cls, model: str | os.PathLike[str]) -> "Start":
@@ -34,12 +37,18 @@ class Start:
         if not is_run(run):
             return cls(find_checkpoint(os.fspath(model)))
         delivery = read_delivery(run)
+        if not is_whole((run / delivery.adapter).parent):
+            raise AuricleError(
+                f"{run / delivery.adapter} is damaged. Restore it, or start from the model that "
+                "its run started from."
+            )
         return cls(
             find_checkpoint(delivery.base_model, delivery.revision),
             run / delivery.adapter,
             delivery.language,
             delivery.trained_speakers,
             read_record(run).dev_speakers,
+            [*delivery.trained_recordings, *delivery.inherited_recordings],
         )
 
     @property

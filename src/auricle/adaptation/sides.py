@@ -1,12 +1,18 @@
 """Which utterances are trained on, with their text or without it, and which are kept for dev."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from pathlib import Path
 
+from auricle.adaptation.leaks import (
+    NAMED,
+    refuse_shared_speakers,
+    without_dev_participants,
+    without_dev_speech,
+)
 from auricle.adaptation.overlay import FROM_QUEUE, is_corrected
+from auricle.adaptation.recipe import Recipe
 from auricle.adaptation.reviewed import Reviewed
 from auricle.corpus.naming import local_name
 from auricle.corpus.notices import some
@@ -19,8 +25,6 @@ from auricle.progress import log
 
 DEV_SHARE = 0.2
 MOST_DEV_SPEAKERS = 30
-NAMED = 10
-"""How many speakers or recordings a message lists."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Sides:
     unlabelled: list[Utterance]
     """Any text that these have is hidden: it serves only to report the quality of labels."""
     dev: list[Utterance]
+    """Empty if no labelled participant can be spared. The run is then unvalidated."""
     dev_speakers: list[str]
     """Who was held out, when no dev corpus was given."""
     set_aside: list[Utterance] = field(default_factory=list)
@@ -37,6 +42,15 @@ class Sides:
     @property
     def everything(self) -> list[Utterance]:
         return [*self.labelled, *self.unlabelled, *self.dev, *self.set_aside]
+
+    def require_something_to_learn(self, recipe: Recipe) -> None:
+        if not (self.labelled or (self.unlabelled and recipe.keep)):
+            lack = "this recipe learns from no other" if self.unlabelled else "there is no other"
+            raise AuricleError(
+                f"No speech to train on has a person's transcript, and {lack}. "
+                'Rows marked "source": "model" count once they are edited or confirmed. '
+                "`auricle review CORPUS` collects the first transcripts."
+            )
 
 
 def divide(
@@ -56,12 +70,6 @@ def divide(
     corpus, dev = reviewed.apply(corpus, hidden), dev and reviewed.apply(dev)
     labelled = {u.id for u in corpus if _has_text(u) and (u.id not in hidden or is_corrected(u))}
     sampled = {u.id for u in corpus if reviewed.is_dev(u)}
-    if not labelled:
-        raise AuricleError(
-            "No utterance has a person's transcript, and adapting needs some to start from. "
-            'Rows marked "source": "model" count once they are edited or confirmed. '
-            "`auricle review CORPUS` collects the first transcripts."
-        )
     if dev is None:
         # A run remembers a speaker who has no name by their recording.
         known = set(already_trained)
@@ -70,8 +78,11 @@ def divide(
         scored = [u for u in held if u.id in labelled and u.source != FROM_QUEUE]
         held_ids = {u.id for u in held}
         training = [u for u in corpus if u.id not in held_ids]
+        training = training if held else _without_sample(training, sampled, copies)
     else:
-        scored, names, training = [u for u in dev if _has_text(u)], list(earlier_dev), list(corpus)
+        scored, training = [u for u in dev if _has_text(u)], list(corpus)
+        present = {_lasting_name(u) for u in (*corpus, *dev)}
+        names = [name for name in earlier_dev if {name, name.rpartition("/")[0] + "/"} & present]
         if not scored:
             raise AuricleError("The dev corpus has no transcribed utterance to score against.")
         training = _without_sample(training, sampled, copies)
@@ -79,8 +90,8 @@ def divide(
         theirs = {known_as(u) for u in scored} - {None, *find_investigators([*training, *scored])}
         training = [u for u in training if not (is_corrected(u) and known_as(u) in theirs)]
         refuse_shared_speakers(training, scored, already_trained)
-        training = _without_dev_participants(training, dev, copies)
-    training = _without_dev_speech(training, scored, copies)
+        training = without_dev_participants(training, dev, copies)
+    training = without_dev_speech(training, scored, copies)
     rest = [u for u in training if u.id not in labelled]
     return Sides(
         [u for u in training if u.id in labelled],
@@ -131,18 +142,12 @@ def _hold_out(
 
     They are those of an `earlier` run and those of the `sampled` rows, if there are any.
     Otherwise they are drawn from those whose rows the starting model has not `heard`.
+    There are none if that would leave nobody to train on, or nobody can be drawn.
     """
     investigators = find_investigators(corpus)
     groups: dict[str, list[Utterance]] = {}
     leads, kept, held = [], set(), []
-    earlier_recordings = {name.rpartition("/")[0] for name in earlier}
-
-    def was_held(u: Utterance) -> bool:
-        # Review can rename a speaker who is known in one recording only.
-        if name := local_name(u):
-            return str(u.speaker).removesuffix(f"/{name}") in earlier_recordings
-        return (u.speaker or u.id) in earlier
-
+    was_held = {*earlier, *(name.rpartition("/")[0] + "/" for name in earlier)}
     for group in group_by_participant(corpus, copies):
         own = [u for u in group if u.id in labelled]
         fair = [u for u in own if u.source != FROM_QUEUE]
@@ -154,19 +159,15 @@ def _hold_out(
             groups.setdefault((lead.speaker or lead.id), []).extend(group)
             leads += [lead] if fair and lead.id not in heard else []
             others = (u for u in fair if u.speaker not in investigators)
-            if is_sampled or (fair and any(map(was_held, (lead, *others)))):
+            if is_sampled or (fair and any(_lasting_name(u) in was_held for u in (lead, *others))):
                 kept.add(lead.speaker or lead.id)
-    if sampled and (len(kept) == len(groups) or not (kept or leads)):
+    if sampled and groups and (len(kept) == len(groups) or not (kept or leads)):
         raise AuricleError(
             "Adapting needs corrections both in the dev sample and in the queue that follows it, "
             f"and the {'queue' if kept else 'dev sample'} has none. Go on with `auricle review`."
         )
     if len(groups) < 2 or not leads:
-        raise AuricleError(
-            "Adapting needs a labelled participant to train on, and another, whom the model has "
-            "never trained on, to check the result with. Transcribe some speech of one more "
-            "participant, or give a dev corpus."
-        )
+        return [], []
     names = sorted(kept)
     if not 0 < len(names) < len(groups):
         chosen = choose_speakers(leads, min(DEV_SHARE, MOST_DEV_SPEAKERS / len(leads)), seed)
@@ -178,87 +179,17 @@ def _hold_out(
     return [u for u in corpus if u.id in ids or known_as(u) in namesakes], names
 
 
+def _lasting_name(u: Utterance) -> str:
+    """Review can rename a speaker who is known in one recording only, so that stands for them."""
+    return (u.speaker or u.id).removesuffix(local_name(u) or "")
+
+
 def _without_sample(
     training: list[Utterance], sampled: Collection[str], copies: Mapping[Path, Path]
 ) -> list[Utterance]:
     """A later run may be scored on review's dev sample, so no run trains on its participants."""
     if not sampled:
         return training
-    log.warning("Left out, as a dev corpus is given: the participants of review's dev sample")
+    log.warning("Left out of training and of dev: the participants of review's dev sample")
     groups = group_by_participant(training, copies)
     return [u for group in groups if not any(u.id in sampled for u in group) for u in group]
-
-
-def refuse_shared_speakers(
-    training: Sequence[Utterance],
-    dev: Sequence[Utterance],
-    already_trained: Collection[str] = (),
-    names: tuple[str, str] = ("training", "dev"),
-) -> None:
-    trained = {*already_trained, *map(known_as, training)} - {None}
-    shared = {u.speaker or u.id for u in dev if known_as(u) in trained}
-    investigators = shared & find_investigators([*training, *dev])
-    if shared - investigators:
-        raise AuricleError(
-            f"These speakers are in both the {names[0]} and the {names[1]} speech: "
-            f"{some(sorted(shared - investigators), NAMED)}. The {names[1]} error would say "
-            "nothing of new speakers. Remove them from one side, or rename them if they are "
-            "different people."
-        )
-    if investigators:
-        log.warning(
-            "These investigators are in both %s and %s: %s",
-            *names,
-            some(sorted(investigators), NAMED),
-        )
-
-
-def tied_to(
-    dev: Sequence[Utterance], training: Sequence[Utterance], copies: Mapping[Path, Path]
-) -> list[Utterance]:
-    """In any recording of a dev participant, all but a known investigator may be that person."""
-    scored, both = {id(u) for u in dev if u.label}, [*training, *dev]
-    groups, investigators = group_by_participant(both, copies), find_investigators(both)
-    tied = {id(u) for group in groups if any(id(u) in scored for u in group) for u in group}
-    return [
-        u
-        for u in training
-        if id(u) in tied and (u.is_uncut or not known_as(u) or u.speaker not in investigators)
-    ]
-
-
-def _without_dev_participants(
-    training: Sequence[Utterance], dev: Corpus, copies: Mapping[Path, Path]
-) -> list[Utterance]:
-    dropped = {id(u): u for u in tied_to(dev, training, copies)}
-    if dropped:
-        names = some(sorted({str(u.audio) for u in dropped.values()}), NAMED)
-        log.warning("Left out of training, as a dev participant may speak there: %s", names)
-    return [u for u in training if id(u) not in dropped]
-
-
-def _without_dev_speech(
-    training: Sequence[Utterance], dev: Sequence[Utterance], copies: Mapping[Path, Path]
-) -> list[Utterance]:
-    def original(audio: Path | None) -> Path | None:
-        return original(copies[audio]) if audio and audio in copies else audio
-
-    spans = defaultdict(list)
-    for u in dev:
-        spans[original(u.audio)].append((u.start or 0, u.end or inf))
-
-    def is_dev(u: Utterance) -> bool:
-        # Neighbouring turns often overlap by a little.
-        start, end = u.start or 0, u.end or inf
-        return any(
-            min(end, stop) - max(start, begin) >= min(end - start, stop - begin) / 2
-            for begin, stop in spans.get(original(u.audio), ())
-        )
-
-    kept = [u for u in training if not is_dev(u)]
-    if len(kept) < len(training):
-        log.warning(
-            "Left out of training, as the same speech is in dev: %d utterances",
-            len(training) - len(kept),
-        )
-    return kept

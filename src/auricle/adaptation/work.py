@@ -16,8 +16,9 @@ from auricle.cluster.team import spread
 from auricle.confidence.estimator import Estimator
 from auricle.confidence.fitting import Marked, fit_estimator
 from auricle.confidence.inputs import Kind
+from auricle.errors import AuricleError
 from auricle.files import write_atomically
-from auricle.progress import Advance, task
+from auricle.progress import Advance, log, task
 from auricle.recognition.hypotheses import hypothesise
 from auricle.recognition.online import OnlineDecoder
 from auricle.scoring.calibration import Quality
@@ -33,6 +34,7 @@ from auricle.whisper.decoding import Hypothesis
 from auricle.whisper.features import FRAMES_PER_SECOND
 from auricle.whisper.hypothesis_files import load_hypotheses, save_hypotheses
 from auricle.whisper.model import Model
+from auricle.whisper.tensors import is_intact
 
 ADAPTER = "adapter.safetensors"
 ESTIMATOR = "estimator.safetensors"
@@ -150,9 +152,14 @@ class Work:
             checkpoint = folder / "checkpoint.safetensors"
             # Rounds on the same speech differ in their parent, and must not repeat their noise.
             seed = [self.seed, int(parent.name[-8:], 16)]
-            start = Adapter.load(parent / ADAPTER)
-            trained = train(self.model, start, examples, settings, seed, checkpoint, title)
-            trained.save(folder / ADAPTER)
+            if checkpoint.exists() and not is_intact(checkpoint):
+                log.warning("%s is damaged, so this training starts over.", checkpoint)
+                checkpoint.unlink()
+            if not is_intact(folder / ADAPTER):
+                start = Adapter.load(parent / ADAPTER)
+                trained = train(self.model, start, examples, settings, seed, checkpoint, title)
+                _require_finite(trained, title)
+                trained.save(folder / ADAPTER)
             frames = sum(row.frames for rows in plan(examples, settings, seed) for row in rows)
             write_atomically(folder / SECONDS, json.dumps(frames / FRAMES_PER_SECOND))
             checkpoint.unlink(missing_ok=True)
@@ -181,7 +188,7 @@ class Work:
             part.append(item)
 
         def make(folder: Path) -> None:
-            names = [name for name in parts if not (folder / name).exists()]
+            names = [name for name in parts if not is_intact(folder / name)]
             missing = [parts[name] for name in names]
             hear = partial(
                 _hypothesise,
@@ -245,15 +252,11 @@ class Work:
 
         def make(folder: Path) -> None:
             judge = Estimator.load(estimator / ESTIMATOR) if estimator else Estimator()
-            decoding = self.stages.path("decode", self._decoding(model, items))
-            is_wanted = self.keeps_decodings or decoding.name in self.stages.used
             labels = {
                 item: astuple(self._pseudo_label(hypothesis, judge))
                 for item, hypothesis in self.decode(model, items, title)
             }
             write_atomically(folder / "labels.json", json.dumps([labels[item] for item in items]))
-            if not is_wanted:
-                remove_stage(decoding)
 
         inputs = [
             model.name,
@@ -261,7 +264,13 @@ class Work:
             estimator and estimator.name,
             [item.key for item in items],
         ]
+        decoding = self.stages.path("decode", self._decoding(model, items))
+        is_wanted = self.keeps_decodings or decoding.name in self.stages.used
         file = self.stages.get("label", inputs, make) / "labels.json"
+        # Only now, so that a kill cannot lose both.
+        if not is_wanted and decoding.name in self.stages.used:
+            remove_stage(decoding)
+            self.stages.used.remove(decoding.name)
         # Every round's labels stay in memory, and their weights have only a thousand values.
         rows = json.loads(file.read_bytes(), parse_float=cache(float))
         return {item: Label(*row) for item, row in zip(items, rows, strict=True)}
@@ -277,6 +286,13 @@ class Work:
         same_tokens = tokens == hypothesis.tokens[:-1].tolist()
         weights = [*(confidences.tolist() if same_tokens else [mean] * len(tokens)), mean]
         return Label(text, mean, [round(weight, 3) for weight in weights])
+
+
+def _require_finite(adapter: Adapter, title: str) -> None:
+    """No loss has seen the last step's weights, which decoding takes in half precision."""
+    prompts = (adapter.prompts.base, adapter.prompts.offsets) if adapter.prompts else ()
+    if not all(weight.half().isfinite().all() for weight in (*adapter.lora.values(), *prompts)):
+        raise AuricleError(f"{title} diverged. Try a recipe with a lower learning_rate.")
 
 
 def _hypothesise(

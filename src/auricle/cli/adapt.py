@@ -9,6 +9,7 @@ from auricle.whisper.defaults import DEFAULT_MODEL
 if TYPE_CHECKING:
     from auricle.adaptation.adapt import Run
     from auricle.adaptation.estimate import Estimate
+    from auricle.adaptation.findings import Findings
 
 
 def adapt(
@@ -115,6 +116,18 @@ def _show(estimate: "Estimate", out: Path) -> None:
 
 def _summarise(run: "Run") -> None:
     findings = run.findings
+    if findings.validated:
+        _show_errors(findings)
+    else:
+        print(f"Unvalidated: no dev speech has scored the delivered model ({findings.delivered}).")
+    if findings.corrections:
+        print(f"Corrections taken as labels: {findings.corrections}")
+    print(f"Report: {run.report}")
+    if findings.queued:
+        print(f"To correct the most doubtful speech: auricle review {run.path}")
+
+
+def _show_errors(findings: "Findings") -> None:
     print(f"{'Model':<14}Dev {findings.unit} error")
     for each in findings.rounds:
         mark = "  delivered" if each.name == findings.delivered else ""
@@ -127,8 +140,3 @@ def _summarise(run: "Run") -> None:
     for mode in findings.modes:
         mark = "  the default" if mode.mode == findings.adaptation else ""
         print(f"{'+ ' + mode.mode:<14}{mode.error_rate:5.1f}%{mark}")
-    if findings.corrections:
-        print(f"Corrections taken as labels: {findings.corrections}")
-    print(f"Report: {run.report}")
-    if findings.queued:
-        print(f"To correct the most doubtful speech: auricle review {run.path}")

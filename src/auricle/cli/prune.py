@@ -5,17 +5,17 @@ import typer
 
 
 def prune(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that adapt wrote.")],
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that adapt or study wrote.")],
     everything: Annotated[
         bool,
         typer.Option(
             "--all",
-            help="Remove all features, and every stage but the delivered model. "
-            "A later adapt then starts afresh.",
+            help="Remove all features, and every stage but the delivered models. "
+            "A later change then starts afresh.",
         ),
     ] = False,
 ) -> None:
-    """Remove the stages and features that a run's last adapt did not use."""
+    """Remove the stages and features that a run or a study no longer uses."""
     from rich.filesize import decimal
 
     from auricle.store.inventory import prune

@@ -9,9 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from auricle.files import file_digest, make_private_folder, remove_unfinished, write_atomically
+from auricle.progress import log
+
 VERSION = 3
 """Of the algorithms, features and padding cache included. Raising it has everything done again."""
 LOCKS = ".locks"
+CHECKSUMS = "checksums.json"
 
 
 def digest(inputs: object) -> str:
@@ -32,17 +36,15 @@ class Stages:
 
         `inputs` must hold all that the result depends on, and no paths. `make` fills a folder, in
         which it finds whatever it had saved if it was interrupted before. If another process is
-        making the stage, this waits for it.
+        making the stage, this waits for it. A stage that has been damaged is made again.
         """
         finished = self.path(kind, inputs)
+        if not (finished.exists() if finished.name in self.used else is_whole(finished)):
+            make_private_folder(locks := self.folder.with_name(LOCKS))
+            with FileLock(locks / finished.name, mode=0o600):
+                if not is_whole(finished):
+                    _build(finished, make)
         self.used.add(finished.name)
-        if not finished.exists():
-            with FileLock(self.folder.with_name(LOCKS) / finished.name):
-                if not finished.exists():
-                    partial = finished.with_suffix(".partial")
-                    partial.mkdir(parents=True, exist_ok=True)
-                    make(partial)
-                    partial.rename(finished)
         return finished
 
     def path(self, kind: str, inputs: object) -> Path:
@@ -50,6 +52,35 @@ class Stages:
         return self.folder / f"{kind}-{digest([self.common, inputs])}"
 
 
+def is_whole(stage: Path) -> bool:
+    """Whether it is finished, and its files are as they were then."""
+    try:
+        if not (stage / CHECKSUMS).exists():  # An earlier release wrote none.
+            return any(stage.iterdir())
+        checksums = json.loads((stage / CHECKSUMS).read_bytes())
+        return all(file_digest(stage / name) == checksums[name] for name in checksums)
+    except (FileNotFoundError, ValueError):
+        return False
+
+
 def remove_stage(stage: Path) -> None:
     """It stops counting as finished first, so that a kill never leaves half of one that does."""
-    shutil.rmtree(stage.rename(stage.with_suffix(".partial")))
+    partial = stage.with_suffix(".partial")
+    if stage != partial and partial.exists():
+        shutil.rmtree(partial)
+    shutil.rmtree(stage.rename(partial))
+
+
+def _build(finished: Path, make: Callable[[Path], None]) -> None:
+    if finished.exists():
+        log.warning("%s is damaged, so it is made again.", finished)
+        remove_stage(finished)
+    partial = finished.with_suffix(".partial")
+    make_private_folder(partial)
+    remove_unfinished(partial)
+    (partial / CHECKSUMS).unlink(missing_ok=True)
+    make(partial)
+    # Other programs leave hidden files about, such as .DS_Store, and change them.
+    checksums = {file.name: file_digest(file) for file in sorted(partial.glob("[!.]*"))}
+    write_atomically(partial / CHECKSUMS, json.dumps(checksums))
+    partial.rename(finished)

@@ -7,24 +7,33 @@ from pathlib import Path
 
 from auricle.errors import AuricleError
 from auricle.files import write_atomically
-from auricle.store.run import locked
+from auricle.store.run import UNFINISHED, is_vacant, locked
 from auricle.store.versions import refuse_newer
 
 FORMAT = 1
 RECORD = "study.json"
+RESULTS = "results"
+
+
+def is_study(folder: Path) -> bool:
+    record = folder.resolve() / RECORD
+    if not record.is_file():
+        return False
+    try:
+        content = json.loads(record.read_bytes())
+        refuse_newer(folder, content["format"], FORMAT)
+    except (ValueError, KeyError, TypeError) as error:
+        raise AuricleError(f"{record} is damaged, or is not Auricle's: {error}") from error
+    return bool(content.keys() == {"format"})  # A user's own study.json must not pass for one.
 
 
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Hold the folder for writing. It must be a study's, or empty."""
-    record = folder / RECORD
-    if record.is_file():
-        try:
-            refuse_newer(folder, json.loads(record.read_bytes())["format"], FORMAT)
-        except (ValueError, KeyError, TypeError) as error:
-            raise AuricleError(f"{record} is damaged, or is not Auricle's: {error}") from error
-    elif folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+    if not (is_study(folder) or is_vacant(folder)):
         raise AuricleError(f"{folder} exists and holds no study. Choose a new or an empty folder.")
     with locked(folder):
-        write_atomically(record, json.dumps({"format": FORMAT}))
+        (folder / UNFINISHED).touch(mode=0o600)
+        write_atomically(folder / RECORD, json.dumps({"format": FORMAT}))
         yield
+        (folder / UNFINISHED).unlink()

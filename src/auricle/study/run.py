@@ -10,7 +10,9 @@ from typing import Any
 from auricle.corpus.gaps import by_recording
 from auricle.errors import AuricleError
 from auricle.progress import log
-from auricle.store.study import claim
+from auricle.store.inventory import StudyInventory, write_study_inventories
+from auricle.store.stages import is_whole
+from auricle.store.study import RESULTS, claim
 from auricle.study.plan import Study
 from auricle.study.publish import REPORT, publish
 from auricle.study.results import Results, Runs, summarise
@@ -81,12 +83,19 @@ def run_study(
 
     with claim(folder), Workers(jobs) as workers:
         failures = _run_trials(workers, titled, jobs)
-        finished = []
+        finished, inventories = [], {}
         for name, study in studies.items():
             runs = [_collect(own, failures, workers, "speed" in study.show) for own in trials[name]]
-            results = summarise(study, speech[study.corpus.model_dump_json()], runs)
-            finished.append(StudyRun(folder / "results" / name, results))
-            publish(results, finished[-1].folder)
+            heard = speech[study.corpus.model_dump_json()]
+            finished.append(StudyRun(folder / RESULTS / name, summarise(study, heard, runs)))
+            publish(finished[-1].results, finished[-1].folder)
+            done = [t for own in trials[name] for t in own if t.stage("outcome") not in failures]
+            inventories[name] = StudyInventory(
+                used=set().union(*(trial.used() for trial in done)),
+                delivered=set().union(*(trial.delivered() for trial in done)),
+                recordings=set(heard.digests.values()),
+            )
+        write_study_inventories(folder, inventories)
     told = {str(problem) for each in speech.values() for problem in each.intake.problems}
     for problem in dict.fromkeys(p for run in finished for p in run.results.problems):
         if problem not in told:
@@ -106,7 +115,7 @@ def _load(files: Sequence[File], changes: Mapping[str, Any]) -> dict[str, Study]
 def _run_trials(workers: Workers, titled: Mapping[Trial, str], jobs: int) -> dict[Path, str]:
     """Returns why each of those that failed did so, by its stage."""
     stages = {trial.stage("outcome"): trial for trial in titled}
-    pending = [trial for stage, trial in stages.items() if not stage.exists()]
+    pending = [trial for stage, trial in stages.items() if not is_whole(stage)]
     log.info("%d of %d trials are still to run", len(pending), len(stages))
 
     # A device or a language that does not exist shows here, once, and before any training.
@@ -138,7 +147,7 @@ def _collect(
     runs = Runs({trial.seed: trial.outcome() for trial in trials})
     if not (trials and timed):
         return runs
-    if trials[0].stage("speed").exists():
+    if is_whole(trials[0].stage("speed")):
         return replace(runs, speed=trials[0].speed())
     # One at a time, and after all else, so that the machine is quiet.
     ((_, speed),) = workers.run({0: trials[0].speed})

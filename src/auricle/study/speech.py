@@ -6,9 +6,10 @@ from itertools import chain
 from pathlib import Path
 
 from auricle.adaptation.intake import Intake, take_in
+from auricle.adaptation.leaks import refuse_shared_speakers, tied_to
 from auricle.adaptation.request import identify_recordings, identify_speech, identify_utterance
 from auricle.adaptation.reviewed import as_reference, with_corrections
-from auricle.adaptation.sides import Sides, divide, refuse_shared_speakers, tied_to
+from auricle.adaptation.sides import Sides, divide
 from auricle.corpus.notices import some
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.split import choose_speakers

@@ -17,6 +17,7 @@ from auricle.adaptation.material import gather, items_of
 from auricle.adaptation.work import ADAPTER, Lessons, Work
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Utterance
+from auricle.store.run import FEATURES, STAGES
 from auricle.study.embeddings import with_embedding
 from auricle.study.new_speakers import Transcriber, by_speaker
 from auricle.study.outcome import Outcome, Speed
@@ -38,7 +39,7 @@ class Runner:
         model = loaded_model(trial.checkpoint, choose_device(trial.device, trial.threads))
         model.vocabulary.prompt(self.speech.language)
         bands = model.network.shape.bands
-        self.store = FeatureStore(trial.folder / "features", bands, self.speech.digests)
+        self.store = FeatureStore(trial.folder / FEATURES, bands, self.speech.digests)
         self.work = Work(trial.stages, model, self.speech.language, self.method.beam, trial.seed)
 
     def compute_features(self, utterances: Sequence[Utterance]) -> None:
@@ -52,6 +53,7 @@ class Runner:
         rounds: list[RoundResult] = []
         if recipe:
             sides = self.speech.sides(method, self.trial.seed)
+            sides.require_something_to_learn(recipe)
             curriculum = Curriculum(
                 work, gather(sides, found, self.store, work, model), recipe, model
             )
@@ -127,11 +129,12 @@ class Runner:
         """From features to text for some dev speakers, with all adapting and nothing reused."""
         work, stages = self.work, self.work.stages
         rows = self.speech.tests["dev"]
+        self.compute_features(rows)  # They may have been pruned.
         speakers = by_speaker([item for row in rows for item in items_of(row, self.store)])
         timed = [item for own in speakers[:TIMED_SPEAKERS] for item in own]
         models = stages.folder / outcome.model, stages.folder / outcome.first_pass
-        with tempfile.TemporaryDirectory(prefix=".timing-", dir=self.trial.folder) as scratch:
-            work = replace(work, stages=replace(stages, folder=Path(scratch) / "stages"))
+        with tempfile.TemporaryDirectory(".tmp", ".", self.trial.folder) as scratch:
+            work = replace(work, stages=replace(stages, folder=Path(scratch) / STAGES))
             transcriber = Transcriber(work, self.method, *models)
             transcriber.transcribe(timed[:2])  # The first use of each kernel is slow.
             started = time.perf_counter()
@@ -147,6 +150,6 @@ class Runner:
 
 def _deliver(curriculum: Curriculum) -> tuple[Round, list[RoundResult]]:
     if curriculum.recipe.deliver == "last":
-        return [*curriculum.rounds()][-1], []
+        return [Round("stock", curriculum.start), *curriculum.rounds()][-1], []
     scored = score_rounds(curriculum, "stock")
     return choose_round(scored, curriculum.recipe).round, [each.result for each in scored]

@@ -55,7 +55,7 @@ class Optimiser:
             for index, tensor in enumerate(self._tensors)
             for name, value in {"value": tensor, **self._adam.state[tensor]}.items()
         }
-        save_tensors(path, state, self.steps)
+        save_tensors(path, state, self.steps, checked=True)
 
     def restore(self, state: Mapping[str, Tensor], steps: int) -> None:
         """From the tensors and the note that `save` wrote."""

@@ -14,7 +14,8 @@ _TENSORS = ("tokens", "log_probabilities", "rivals", "dissent", "hidden", "start
 
 def save_hypotheses(path: Path, hypotheses: Sequence[Hypothesis]) -> None:
     joined = {name: torch.cat([getattr(each, name) for each in hypotheses]) for name in _TENSORS}
-    save_tensors(path, joined, [(len(each.tokens), each.looped) for each in hypotheses])
+    note = [(len(each.tokens), each.looped) for each in hypotheses]
+    save_tensors(path, joined, note, checked=True)
 
 
 def load_hypotheses(path: Path, vocabulary: Vocabulary) -> list[Hypothesis]:
