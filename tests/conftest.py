@@ -2,6 +2,7 @@ import json
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import wave
@@ -82,6 +83,7 @@ def command(capsys, caplog):
         with pytest.MonkeyPatch.context() as patch, caplog.at_level(logging.INFO, "auricle"):
             patch.setattr(sys, "argv", ["auricle", *map(str, arguments)])
             patch.setattr(logging.getLogger("auricle"), "handlers", [])
+            patch.setattr(signal, "signal", lambda *_: None)  # Ctrl-C stays pytest's.
             with pytest.raises(SystemExit) as stop:
                 main()
         return subprocess.CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
