@@ -58,3 +58,11 @@ def test_text_alone_serves_for_scoring(tmp_path, write):
     path = write("hyp/text", "a the boy\n")
     for source in (path, path.parent):
         assert list(read_corpus(source)) == [Utterance("a", text="the boy")]
+
+
+def test_a_file_that_a_failed_export_left_empty_is_named(tmp_path, write):
+    write("text", "a yes\n")
+    empty = write("utt2spk", "")
+    assert [(p.origin.file, p.message) for p in read_corpus(tmp_path).problems] == [
+        (empty, "is empty")
+    ]

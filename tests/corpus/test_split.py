@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auricle import AuricleError, Utterance, read_corpus, split
+from auricle import AuricleError, Utterance, check, read_corpus, split
 from auricle.corpus.split import choose_speakers
 
 
@@ -111,3 +111,10 @@ def test_nothing_of_the_users_is_replaced(tmp_path, write):
         with pytest.raises(AuricleError, match=r"holds something else|is a file"):
             split(interviews(5), out=out)
     assert (own.read_bytes(), sorted(tmp_path.rglob("*"))) == before
+
+
+def test_a_mistyped_name_stays_on_its_side_and_check_names_it(tmp_path):
+    names = [spelt for n in range(10) for spelt in (f"P {n}", f"p {n}.", f"Ｐ\xa0{n}")]
+    corpus = [Utterance(str(n), speaker=name, text="x") for n, name in enumerate(names)]
+    assert are_disjoint(values(split(corpus, out=tmp_path), lambda u: int(u.id) // 3))
+    assert any("'P 0' and 'p 0.' count as two" in p.message for p in check(corpus).problems)

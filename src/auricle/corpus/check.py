@@ -12,7 +12,8 @@ from auricle.corpus.copies import identical_copies, likely_copies
 from auricle.corpus.damage import examine
 from auricle.corpus.gaps import SHORTEST_SECONDS, by_recording, covered, untranscribed
 from auricle.corpus.merge import origin_of
-from auricle.corpus.notices import some
+from auricle.corpus.notices import some, warn_once
+from auricle.corpus.participants import plain_name
 from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 from auricle.errors import AuricleError
@@ -65,7 +66,7 @@ def check(
     """Count what a corpus holds, and name each of its problems by file and line."""
     corpus = read_corpus(*sources, exclude=exclude, recordings=recordings)
     usable, lengths = probe(corpus)
-    problems = [*usable.problems, *_not_transcribed(usable, lengths)]
+    problems = [*usable.problems, *_not_transcribed(usable, lengths), *_misspelt(corpus)]
     # Of two copies the earlier counts as the original, so those that are described come first.
     described = {u.audio for u in corpus if not u.bare}
     lengths = dict(sorted(lengths.items(), key=lambda item: item[0] not in described))
@@ -161,6 +162,19 @@ def _not_transcribed(corpus: Corpus, lengths: Mapping[Path, float]) -> Iterator[
             f"{some([u.id for u in stretches])}"
         )
         yield Problem(origin_of(stretches[0]), message, is_error=False)
+
+
+def _misspelt(corpus: Corpus) -> list[Problem]:
+    spellings: defaultdict[str, dict[str, Utterance]] = defaultdict(dict)
+    for u in corpus:
+        if u.speaker:
+            spellings[plain_name(u.speaker)].setdefault(u.speaker, u)
+    problems = []
+    for first, *others in (list(found.values()) for found in spellings.values()):
+        for u in others:
+            message = f"speakers {first.speaker!r} and {u.speaker!r} count as two people"
+            problems.append(Problem(origin_of(u), f"{message}: if they are one, spell them alike"))
+    return warn_once(problems)
 
 
 def _total_seconds(corpus: Corpus, lengths: Mapping[Path, float]) -> float:

@@ -95,6 +95,8 @@ def _entries(path: Path, problems: list[Problem]) -> dict[str, _Entry]:
                 problems.append(Problem(origin, message))
             else:
                 entries[key] = _Entry(words[1].strip() if words[1:] else "", origin)
+    if not entries and path.is_file():
+        problems.append(Problem(Origin(path), "is empty", is_error=False))
     return entries
 
 

@@ -1,5 +1,6 @@
 """Which utterances must stay on one side of a split."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -65,7 +66,12 @@ def _recording(utterance: Utterance) -> Hashable:
 
 
 def _person(name: str) -> Hashable:
-    return "person", visitor(name) or name
+    return "person", plain_name(visitor(name) or name)
+
+
+def plain_name(name: str) -> str:
+    """The same for `P01`, `p01` and `P01.`, which are likely to be one person mistyped."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
 
 
 def find_investigators(utterances: Sequence[Utterance]) -> set[str]:
