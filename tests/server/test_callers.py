@@ -148,14 +148,15 @@ def test_callers_start_from_the_profile_that_transcribe_made_and_leave_it_alone(
         ({"allow_hosts": "speech.example"}, "needs a token"),
         ({"tokens": "short"}, "16 ASCII"),
         ({"token_file": "missing"}, "cannot be read"),
-        ({"token_file": os.devnull}, "no token"),
+        ({"token_file": "empty"}, "no token"),
         ({"max_upload_mb": float("inf")}, "finite"),
         ({"adapt": "batch"}, "none or online"),
         ({"adapt": "online"}, "adapt --online"),
         ({"language": "klingon"}, "no language"),
     ],
 )
-def test_mistakes_stop_it_from_starting(stock, options, message):
+def test_mistakes_stop_it_from_starting(stock, write, monkeypatch, options, message):
+    monkeypatch.chdir(write("empty", "# no tokens yet").parent)
     with pytest.raises(AuricleError, match=message):
         serve(stock, port=0, **options)
 

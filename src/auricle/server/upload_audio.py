@@ -7,7 +7,14 @@ from contextlib import contextmanager
 import av
 from av.container import InputContainer
 
-from auricle.corpus.audio import Samples, cut_spans, decode_frames, to_blocks
+from auricle.corpus.audio import (
+    Samples,
+    cut_spans,
+    decode_frames,
+    packet_seconds,
+    stated_seconds,
+    to_blocks,
+)
 from auricle.errors import AuricleError
 from auricle.recognition.cutting import cut_at_pauses
 from auricle.recognition.speech import scan
@@ -41,12 +48,10 @@ class Upload:
     def stated_seconds(self) -> float:
         """By its header, or 0. One that is plainly too long is refused before it is decoded."""
         with self._open() as container:
-            seconds = (container.duration or 0) / av.time_base
+            seconds = stated_seconds(container)
             if seconds > LONGEST_HOURS * 3600:
                 # An MP3 file's header is only an estimate, so its packets are counted.
-                stream = container.streams.audio[0]
-                ticks = sum(packet.duration or 0 for packet in container.demux(stream))
-                _check_length(float(ticks * (stream.time_base or 0)))
+                _check_length(packet_seconds(container))
         return seconds
 
     def lots(self) -> Iterator[list[Piece]]:
