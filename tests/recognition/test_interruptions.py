@@ -13,6 +13,7 @@ import torch
 from auricle import AuricleError, delete_profile, list_profiles, read_corpus
 from auricle.corpus.audio import read_audio
 from auricle.recognition import output, transcription
+from auricle.recognition.clips import Failure
 from auricle.speakers.qformer import QFormerDesign
 from auricle.speakers.summary import SummaryDesign
 from auricle.training.adapter import Adapter
@@ -138,12 +139,24 @@ def test_ctrl_c_or_a_full_disk_costs_no_more_than_the_work_in_hand(
 
         with monkeypatch.context() as patch:
             patch.setattr(os, "replace", fail_after)
-            with pytest.raises(type(error)):
+            with pytest.raises(AuricleError if error.args else KeyboardInterrupt):
                 recogniser.transcribe(visits, **options)
         assert len(read_corpus(home / "out/transcripts.jsonl")) == kept
         assert not list(home.rglob("*.tmp"))
         recogniser.transcribe(visits, **options)
         assert results(home) == unbroken
+
+
+def test_a_recording_that_fails_part_way_reaches_no_profile(with_online, visits, home, monkeypatch):
+    read = transcription.read_clips
+    monkeypatch.setattr(transcription, "SECONDS_AT_ONCE", 60)
+    monkeypatch.setattr(
+        transcription, "read_clips", lambda *given: [*read(*given), Failure([1], "damaged")]
+    )
+    options = {"adapt": "online", "language": "en", "beam": 1, "profiles": home}
+    rows = with_online(SummaryDesign()).transcribe(visits[:2], **options)
+    assert (len(rows), len(rows.problems)) == (1, 1)
+    assert [len(card.heard) for card in list_profiles(home)] == [1]
 
 
 def test_a_speaker_keeps_the_language_that_was_detected_before_a_kill(

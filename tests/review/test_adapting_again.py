@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from auricle import AuricleError, adapt, read_corpus
+from auricle import AuricleError, Recogniser, adapt, read_corpus
 from auricle.corpus.audio import read_audio
 from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.jsonl import to_jsonl
@@ -106,6 +106,24 @@ def test_a_corpus_without_transcripts_gets_to_its_first_run(
         path.write_bytes(path.read_bytes()[:-2])
     with pytest.raises(AuricleError, match="has changed"):
         next_desk.clip(0, line.key)
+
+
+def test_a_sample_that_is_drawn_again_keeps_its_dev_participants(
+    sentences, wav, stock, desk_at, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(Recogniser, "load", lambda *_, **__: stock)
+    for number, samples in enumerate(list(sentences.values())[:4]):
+        wav(f"corpus/p{number}.wav", samples[:20_000])
+
+    def drawn():
+        desk = desk_at(tmp_path / "corpus", language="en", speakers=1)
+        (tmp_path / "corpus" / CORRECTIONS / "sample.json").unlink()
+        return [{line.row.audio for line in desk.lines(sheet)} for sheet in (0, 1)]
+
+    dev, others = drawn()
+    others.remove(withdrawn := min(others))
+    withdrawn.unlink()
+    assert drawn() == [dev, others]
 
 
 def test_a_run_from_before_review_gets_a_queue_from_its_corpus(copy, project, desk_at, write):

@@ -59,7 +59,7 @@ def test_a_correction_that_fills_the_disk_is_refused_and_costs_no_other(
     try:
         with pytest.raises(OSError, match="too large"):
             correct(desk, 1, "second")
-        with pytest.raises(OSError, match=r"too large.*visit"):
+        with pytest.raises(AuricleError, match="no room to write"):
             desk.save(0, "cha")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

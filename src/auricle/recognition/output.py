@@ -19,7 +19,7 @@ from auricle.corpus.transcripts.transcript import Transcript
 from auricle.corpus.transcripts.writers import WRITERS
 from auricle.corpus.utterance import Origin, Problem, Utterance
 from auricle.errors import AuricleError
-from auricle.files import make_private_folder, remove_unfinished, require_writable, write_atomically
+from auricle.files import remove_unfinished, require_writable, write_atomically
 from auricle.recognition.file_edits import WITH_TURNS, with_edits
 from auricle.recognition.ledger import (
     LEDGER,
@@ -75,7 +75,6 @@ class Output:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other commands out while writing, with all that they have written read."""
-        make_private_folder(self.folder)
         with locked(self.folder):
             self.refresh()
             for folder in {file.parent for file in self.files}:

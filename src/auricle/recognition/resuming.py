@@ -14,7 +14,7 @@ from auricle.recognition.output import Output
 from auricle.recognition.transcription import Carryover, Finished, Transcription, Transcripts
 from auricle.whisper.tensors import load_tensors, save_tensors
 
-UNFINISHED = ".unfinished"
+RESUME = ".resume"
 """In the output folder, until the command ends. It has a file for each group."""
 
 
@@ -43,7 +43,7 @@ class Resuming:
 
     @property
     def _folder(self) -> Path:
-        return self.output.folder / UNFINISHED
+        return self.output.folder / RESUME
 
     def run(self, groups: Iterator[Finished], skipped: Collection[Path]) -> Transcripts:
         """Work through the `groups`, which must not have been begun. The output must be held."""
