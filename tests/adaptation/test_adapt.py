@@ -112,7 +112,7 @@ def test_bad_input_does_not_cost_the_earlier_model(run, copy, options, train, tm
     ]
     for corpus, message in (
         (lost, "is unchanged"),
-        ([replace(row, source="model") for row in train], "could not be validated"),
+        ([replace(row, source="model") for row in train], "No utterance has"),
     ):
         with pytest.raises(AuricleError, match=message):
             adapt(corpus, out=copy, **options | {"labelled_speakers": None})

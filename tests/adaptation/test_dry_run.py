@@ -56,3 +56,8 @@ def test_recordings_that_are_still_to_be_cut_count_by_their_length(
     few = adapt(project / "train.jsonl", **arguments)
     more = adapt(project / "train.jsonl", read_corpus(sample / "s04.opus"), **arguments)
     assert 60 < (more.trained_hours - few.trained_hours) * 3600 < 180
+
+
+def test_a_corpus_without_transcripts_can_be_estimated(brief, few, tmp_path, unmeasured):
+    estimate = brief(few[-1:], out=tmp_path, dry_run=True)
+    assert 1 < estimate.trained_hours * 3600 < few[-1].end - few[-1].start + 0.1

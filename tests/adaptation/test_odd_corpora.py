@@ -5,10 +5,11 @@ import pytest
 
 from auricle import AuricleError, Recogniser, Utterance
 from auricle.adaptation.report import render_report
+from auricle.cli.adapt import _summarise
 from auricle.corpus.audio import read_audio
 from auricle.store.run import read_delivery
 
-PUBLISHED = {"selection": "confidence", "speaker_prompts": True, "deliver": "best"}
+FULLER = {"selection": "confidence", "speaker_prompts": True, "deliver": "best"}
 """Steps of the default recipe that use labelled or dev speech."""
 
 
@@ -17,30 +18,32 @@ def sizes(run):
 
 
 def test_without_transcripts_the_stock_model_teaches_itself_unvalidated(
-    brief, sample, wav, tmp_path, caplog
+    brief, sample, wav, tmp_path, caplog, capsys
 ):
     corpus = wav("lab/talk.wav", read_audio(sample / "s01.opus", 0, 8)).parent
     online = {"online_training": {"min_steps": 0}}
-    run = brief(corpus, out=tmp_path / "run", changes=PUBLISHED | online, online=True)
+    run = brief(corpus, out=tmp_path / "run", changes=FULLER | online, online=True)
     findings = run.findings
     assert "unvalidated" in caplog.text
     assert (findings.validated, findings.rounds, findings.delivered) == (False, [], "round 1")
     assert (findings.language, findings.unit, findings.adaptation) == ("en", "word", "none")
     assert "<b>unvalidated</b>" in render_report(findings)
     assert "%</" not in render_report(findings)
+    _summarise(run)
+    assert capsys.readouterr().out.startswith("Unvalidated")
     recogniser = Recogniser.load(run)
     assert any(weight.any() for name, weight in recogniser.adapter.lora.items() if ".up" in name)
     assert recogniser.transcribe(corpus)[0].trained_on_speaker
 
 
 def test_without_transcripts_a_dev_corpus_still_validates(brief, few, tmp_path):
-    run = brief(few[-1:], dev=few[:1], out=tmp_path, changes=PUBLISHED)
+    run = brief(few[-1:], dev=few[:1], out=tmp_path, changes=FULLER)
     assert [each.name for each in run.findings.rounds] == ["stock", "round 1"]
     assert run.findings.delivered == "stock"
 
 
 def test_one_labelled_utterance_is_trained_on_unvalidated(brief, few, tmp_path):
-    run = brief([few[0], few[-1]], out=tmp_path, changes=PUBLISHED)
+    run = brief([few[0], few[-1]], out=tmp_path, changes=FULLER)
     assert (sizes(run), run.findings.validated) == ([1, 1, 0], False)
     assert read_delivery(tmp_path).trained_speakers == ["s01", "s03"]
 
@@ -74,4 +77,6 @@ def test_what_cannot_work_says_why(brief, few, finished, unbroken, wav, tmp_path
             brief(wav("quiet.wav", np.zeros(16_000)), out=tmp_path / "new", language=language)
     with pytest.raises(AuricleError, match="holds a validated model"):
         brief(few[2:], out=finished)
+    with pytest.raises(AuricleError, match="was trained on some"):
+        brief(few[-1:], dev=few[:1], out=finished)
     assert read_delivery(finished) == read_delivery(unbroken.path)

@@ -16,7 +16,7 @@ from auricle.adaptation.lineage import refuse_withdrawn
 from auricle.adaptation.recipe import Recipe
 from auricle.adaptation.request import Request, Start, error_digests, identify_recordings
 from auricle.adaptation.reviewed import Reviewed, read_corrections
-from auricle.adaptation.sides import divide
+from auricle.adaptation.sides import Sides, divide
 from auricle.corpus.folder import CORRECTIONS
 from auricle.corpus.read import Source
 from auricle.corpus.speaker_hint import SpeakerHint, Speakers
@@ -124,8 +124,7 @@ def adapt(
         reviewed,
     )
     sides.require_something_to_learn(recipe)
-    if not sides.dev:
-        _go_unvalidated(run, record.delivery)
+    _check_transcripts(run, record.delivery, sides)
     hint = SpeakerHint.of(speakers, sides.everything)
     digests = dict(reviewed.digests) or identify_recordings(sides.everything)
     request = Request.of(sides, start, recipe, online, language, seed, hint, problems, digests)
@@ -215,17 +214,24 @@ def _brought_up_to_date(run: Path, findings: Findings, problems: Sequence[Proble
     return current
 
 
-def _go_unvalidated(run: Path, earlier: Delivery | None) -> None:
+def _check_transcripts(run: Path, earlier: Delivery | None, sides: Sides) -> None:
+    """A run can do without them, but not in place of a model that had them."""
     need = (
         "Validating needs a dev corpus, or else a labelled participant whom the model has never "
         "trained on, and another to train on."
     )
-    if earlier and earlier.validated:
+    advice = "The model is unchanged. To do without, adapt into another folder."
+    if earlier and earlier.had_labels and not sides.labelled:
         raise AuricleError(
-            f"{run} holds a validated model, and a new one could not be validated. The model is "
-            f"unchanged. {need} To do without, adapt into another folder."
+            f"No utterance has a person's transcript to train on, and the model in {run} was "
+            f"trained on some. {advice}"
         )
-    log.warning("The result will be unvalidated, and may be worse than the start. %s", need)
+    if earlier and earlier.validated and not sides.dev:
+        raise AuricleError(
+            f"{run} holds a validated model, and a new one could not be validated. {need} {advice}"
+        )
+    if not sides.dev:
+        log.warning("The result will be unvalidated, and may be worse than the start. %s", need)
 
 
 def _protect(run: Path, earlier: Delivery | None, problems: Sequence[Problem]) -> None:

@@ -163,6 +163,7 @@ class Job:
             request=request.key,
             inputs=request.inputs,
             input_errors=error_digests([*problems, *self.unreadable]),
+            had_labels=bool(curriculum.material.labelled),
             validated=bool(curriculum.material.dev),
             trained_recordings=trained,
             inherited_recordings=inherited,

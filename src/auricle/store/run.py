@@ -47,8 +47,9 @@ class Delivery(BaseModel):
     """The same, but for the model that it started from."""
     input_errors: list[str]
     """A digest of each fault in the input that cost some speech."""
+    had_labels: bool = True
     validated: bool = True
-    """Whether there was dev speech to score it on."""
+    """Whether there were people's transcripts to train it on, and to score it on."""
     trained_recordings: list[str] = []
     inherited_recordings: list[str] = []
     """Digests of those that it learnt from: in its corpus, and only in its ancestors' corpora."""
