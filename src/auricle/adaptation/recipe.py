@@ -36,7 +36,7 @@ class Recipe(BaseModel):
     subsets: int = Field(default=2, ge=1, le=100)
     incremental: bool = True
     relabel: Literal["new", "all"] = "all"
-    extra_rounds: int = Field(default=4, ge=0, le=100)
+    extra_rounds: int = Field(default=10, ge=0, le=100)
     teacher_rounds: int = Field(default=2, ge=1, le=100)
     second_opinion: float = Field(default=0.3, ge=0, lt=1)
     weigh_tokens: bool = True
@@ -60,8 +60,9 @@ class Recipe(BaseModel):
         decoder_share=0.15,
         min_steps=40,
         batch_seconds=60,
-        band_masking=0.2,
-        frame_masking=0.35,
+        jitter=0.25,
+        band_masking=0.25,
+        frame_masking=0.45,
         token_masking=0.2,
     )
     test_time: Fitting = DEFAULT_FITTING
