@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from auricle import AuricleError, Recogniser, Utterance
+from auricle import AuricleError, Recogniser, Utterance, export_model
 from auricle.adaptation.report import render_report
 from auricle.cli.adapt import _summarise
 from auricle.corpus.audio import read_audio
@@ -31,6 +31,8 @@ def test_without_transcripts_the_stock_model_teaches_itself_unvalidated(
     assert "%</" not in render_report(findings)
     _summarise(run)
     assert capsys.readouterr().out.startswith("Unvalidated")
+    card = export_model(run, to="peft", out=tmp_path / "peft").card
+    assert "**unvalidated**" in card.read_text("utf-8")
     recogniser = Recogniser.load(run)
     assert any(weight.any() for name, weight in recogniser.adapter.lora.items() if ".up" in name)
     assert recogniser.transcribe(corpus)[0].trained_on_speaker

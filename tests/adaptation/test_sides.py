@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from auricle import AuricleError, Corpus, Recipe, read_corpus
+from auricle import AuricleError, Corpus, Recipe, check, read_corpus
 from auricle.adaptation.sides import divide
-from auricle.corpus.check import check
 from auricle.corpus.jsonl import to_jsonl
 
 

@@ -10,8 +10,7 @@ from random import Random
 
 import pytest
 
-from auricle import AuricleError, Utterance, Word, read_corpus
-from auricle.corpus.check import check
+from auricle import AuricleError, Utterance, Word, check, read_corpus
 from auricle.corpus.jsonl import to_jsonl
 from auricle.corpus.transcripts.chat_revising import revise_chat
 from auricle.corpus.transcripts.transcript import Transcript

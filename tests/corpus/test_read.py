@@ -23,6 +23,8 @@ def test_recordings_are_named_by_their_path_in_the_folder(tmp_path, write):
 def test_described_audio_is_not_also_bare(tmp_path, write):
     for name in ("audio/a.wav", "audio/b.wav", "run/run.json", "run/c.wav"):
         write(name, "")
+    for name in ("study/study.json", "study/stages/d.wav", "study/results/errors.csv"):
+        write(name, "")
     write("lists/a.jsonl", [{"id": "one", "audio": "../audio/a.wav", "text": "yes"}])
     corpus = read_corpus(tmp_path)
     assert ([(u.id, u.bare) for u in corpus], corpus.problems) == (

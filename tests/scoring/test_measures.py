@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from auricle import measure
 from auricle.corpus.utterance import Utterance, Word
-from auricle.scoring.measures import measure, measures_table
+from auricle.scoring.measures import measures_table
 
 
 def row(speaker, text, *starts, **fields):

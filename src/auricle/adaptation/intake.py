@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from auricle.corpus.check import check
 from auricle.corpus.copies import find_copies
 from auricle.corpus.earlier_output import without_found_turns
 from auricle.corpus.gaps import with_untranscribed
-from auricle.corpus.read import Source
+from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.utterance import Corpus, Problem
 from auricle.errors import AuricleError
 from auricle.progress import log
@@ -30,9 +31,10 @@ def take_in(
     exclude: Sequence[str],
     recordings: str | Path | None,
 ) -> Intake:
-    checked = check(*sources, exclude=exclude, recordings=recordings)
+    read = partial(read_corpus, exclude=exclude, recordings=recordings)
+    checked = check(read(*sources))
     corpus = with_untranscribed(without_found_turns(checked.usable), checked.lengths)
-    others = [check(each, exclude=exclude, recordings=recordings) for each in tests]
+    others = [check(read(each)) for each in tests]
     lengths = {path: s for each in (checked, *others) for path, s in each.lengths.items()}
     problems = [*corpus.problems, *(problem for each in others for problem in each.problems)]
     for problem in problems:

@@ -58,6 +58,9 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # Never so on Windows or macOS.
+        # File names are UTF-8, as the manifests that give them are, whatever the locale says.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # As a script's background job has it.
         signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):

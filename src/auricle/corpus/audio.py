@@ -112,8 +112,8 @@ def to_blocks(
     for _, alike in groupby(frames, key=_encoding):
         mixer = Mixer()
         for channels in _resample(_gather(alike)):
-            if not np.isfinite(channels).all():
-                raise AuricleError(f"{name}: damaged: some samples are not numbers")
+            if not np.abs(channels).max(initial=0) < 1e12:  # Their powers must be finite too.
+                raise AuricleError(f"{name}: damaged: some samples are not numbers, or are vast")
             if channel is None:
                 yield mixer.mix(channels)
             else:

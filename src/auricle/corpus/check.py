@@ -1,7 +1,7 @@
 """Checking a corpus against its audio, before hours of work depend on it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -14,7 +14,6 @@ from auricle.corpus.gaps import SHORTEST_SECONDS, by_recording, covered, untrans
 from auricle.corpus.merge import origin_of
 from auricle.corpus.notices import some, warn_once
 from auricle.corpus.participants import plain_name
-from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 from auricle.errors import AuricleError
 from auricle.progress import task
@@ -60,11 +59,8 @@ class Summary:
         }
 
 
-def check(
-    *sources: Source, exclude: Iterable[str] = (), recordings: str | Path | None = None
-) -> Summary:
+def check(corpus: Corpus) -> Summary:
     """Count what a corpus holds, and name each of its problems by file and line."""
-    corpus = read_corpus(*sources, exclude=exclude, recordings=recordings)
     usable, lengths = probe(corpus)
     problems = [*usable.problems, *_not_transcribed(usable, lengths), *_misspelt(corpus)]
     # Of two copies the earlier counts as the original, so those that are described come first.

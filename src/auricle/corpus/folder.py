@@ -151,9 +151,11 @@ class Search:
         except OSError as error:
             self.problems.append(Problem(Origin(folder), f"cannot be read ({error.strerror})"))
             return
-        if folder / "run.json" in paths:
+        is_study = folder / "study.json" in paths and folder / "stages" in folders
+        if is_study or folder / "run.json" in paths:
             if folder == root:
-                self.problems.append(Problem(Origin(root), "a run's folder, not a corpus"))
+                kind = "study" if is_study else "run"
+                self.problems.append(Problem(Origin(root), f"a {kind}'s folder, not a corpus"))
             return
         paths = [path for path in paths if not self.exclusions.match(path, root)]
         yield folder, {path.name for path in paths}, [p for p in paths if p not in folders]

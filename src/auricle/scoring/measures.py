@@ -6,16 +6,15 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal
 
 from auricle.corpus.gaps import shared_columns
 from auricle.corpus.media import short_names
-from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.transcripts.chinese import HAN
-from auricle.corpus.utterance import Utterance
+from auricle.corpus.utterance import Corpus, Utterance
 from auricle.scoring.disfluency import disfluencies, spoken_words
 from auricle.scoring.turns import PAUSE_SECONDS, is_timed, speech_and_pauses
 
@@ -62,11 +61,8 @@ class Measures:
     """What else is known of the speaker or the recording, such as participant and diagnosis."""
 
 
-def measure(
-    *sources: Source, exclude: Iterable[str] = (), recordings: str | Path | None = None
-) -> list[Measures]:
+def measure(corpus: Corpus) -> list[Measures]:
     """The measures of each speaker in each recording of a corpus. No audio is opened."""
-    corpus = read_corpus(*sources, exclude=exclude, recordings=recordings)
     names = short_names(row.audio for row in corpus if row.audio)
     by_recording: defaultdict[Path | str, list[Utterance]] = defaultdict(list)
     for row in corpus:

@@ -81,8 +81,8 @@ def judge(
             outcome.judged.append(_by_piece(row, share, recording, is_by_text=False))
         else:
             outcome.missing += source is None
-            ours, heard = fit(said, readings(source.text or "", spoken_in) if source else ())
-            outcome.judged.append(Judged(row, align_readings(ours, heard), ours))
+            chosen, heard = fit(said, readings(source.text or "", spoken_in) if source else ())
+            outcome.judged.append(Judged(row, align_readings(chosen, heard), chosen))
         if source and source.trained_on_speaker:
             outcome.trained_on.add(row.speaker or source.person)
     return outcome
