@@ -73,15 +73,15 @@ def lab(tmp_path_factory, sample, small):
     for name, speaker, suffix in (
         ("p01", "s01", "cha"),
         ("p02", "s02", "TextGrid"),
-        ("p03", "s03", "eaf"),
+        ("p017", "s03", "eaf"),
     ):
         record(f"interviews/{name}.wav", speaker, f"interviews/{name}.{suffix}")
-        path = f"Control/cookie/0{name[1:]}-0"
+        path = f"Control/cookie/{name[1:]:0>3}-0"
         record(f"Pitt-media/{path}.wav", speaker, f"Pitt/{path}.cha")
     for chat in lab.glob("Pitt/*/*/*.cha"):
         chat.write_bytes(chat.read_bytes().replace(b"|PAR|||||", b"|PAR|||Control||"))
     record("interviews/Zoë (visit 1).WAV", "s04")
-    write("people.csv", "recording,participant,diagnosis\np01,p01,AD\np02,p02,AD\np03,p03,AD\n")
+    write("people.csv", "recording,participant,diagnosis\np01,p01,AD\np02,p02,AD\np017,p017,AD\n")
     record("new/p12.wav", "s12", "corrected/p12.cha")
     record("visit.wav", "s13")
     record("interview.wav", "s14", "reference.stm", "interview.ctm")

@@ -1,6 +1,7 @@
 """The README and docs/, followed as a reader follows them: a page at a time, from top to bottom."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -34,17 +35,19 @@ PARSED_ONLY = r"auricle demo|auricle study studies/|.*torchrun "
 """The demo and torchrun have tests of their own, and the papers' studies take days."""
 SETTING_UP = r"python3 -m venv|source |pip install|make |export |first="
 """`make test-newest` installs, and the others belong to a Slurm script."""
-SHELL = r"\(?(cp|curl|ls|mkdir|mv|rm|sctk|umask) [^~$]*$"
+SHELL = r"\(?(cp|curl|find \.|grep|ls|mkdir|mv|rm|sctk|sed|umask) (?!.*(~| /))"
+"""These run for real, so they must keep to the reader's folder."""
 SMALLER = {"seeds = [0, 1, 2]": "seeds = [0]", "--host 0.0.0.0": "--host 127.0.0.1"}
-STARTS_WITHOUT = {
-    "A corpus with no transcripts": [
-        "interviews/*.cha",
-        "interviews/*.TextGrid",
-        "interviews/*.eaf",
+BEFOREHAND = {
+    "reviewing.md#A corpus with no transcripts": ["rm interviews/*.cha interviews/*.[Te]*"],
+    "corpora.md#DementiaBank's Pitt corpus": ["rm -r splits"],
+    "privacy.md#Removing a participant": [
+        "auricle transcribe interviews --model run --out transcripts",
+        "auricle review transcripts",
+        "auricle transcribe visit1.csv --model run --adapt online --profiles profiles",
     ],
-    "DementiaBank's Pitt corpus": ["splits"],
 }
-"""By heading, the sections that do not go on from the examples above them."""
+"""What the reader of a section has done, besides the examples above it."""
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -94,6 +97,7 @@ class Reader:
 
     def __init__(self, command, servers):
         self.command, self.servers, self.changes = command, servers, dict(SMALLER)
+        self.variables = {"PATH": os.environ["PATH"]}
 
     def follow(self, page):
         for language, code in fences(page):
@@ -101,9 +105,8 @@ class Reader:
                 Path("mine.toml").write_text(self.changed(code), "utf-8")
         for before, token in pairwise(tokens(page)):
             if before.type == "heading_open":
-                for pattern in STARTS_WITHOUT.get(token.content, ()):
-                    for path in Path().glob(pattern):
-                        shutil.rmtree(path) if path.is_dir() else path.unlink()
+                for line in BEFOREHAND.get(f"{page.name}#{token.content}", ()):
+                    self.type(line)
             elif (token.type, token.info) == ("fence", "python"):
                 heard = [("p017", read_audio("visit.wav"))]
                 exec(self.changed(token.content), {"microphone": heard.copy})
@@ -126,9 +129,16 @@ class Reader:
         elif re.match(SHELL, line):
             if words[0] == "sctk" and not shutil.which("sctk"):
                 pytest.skip("needs sctk on the PATH")
-            subprocess.run(["sh", "-ec", line.replace("curl ", "curl --fail ")], check=True)
+            allowed = " || [ $? = 1 ]" * (words[0] == "grep")  # It may find nothing.
+            self.shell(line.replace("curl ", "curl --fail ") + allowed)
+        elif line.startswith("digest="):
+            self.variables["digest"] = self.shell(f'{line}; printf %s "$digest"')
+            assert self.variables["digest"]
         else:
             assert re.match(f"auricle |{SETTING_UP}", line), f"There is no way to test: {line}"
+
+    def shell(self, line):
+        return subprocess.check_output(["sh", "-euc", line], env=self.variables, encoding="utf-8")
 
     def start(self, servers, app, *, on_ready, **options):
         """Hosts in the background, as if in another terminal. Returns the address."""
