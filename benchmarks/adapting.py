@@ -1,6 +1,8 @@
-"""A short run, and then what is done with one: decoding in each mode, and exporting."""
+"""Short runs: decoding in each mode and exporting, and the same training in several processes."""
 
-from common import auricle, corpus_folder, manifest, row, scratch, timed
+import sys
+
+from common import auricle, corpus_folder, manifest, row, run_command, scratch, timed
 
 from auricle import Recogniser, read_corpus, score
 
@@ -9,6 +11,13 @@ keep = 0
 deliver = "last"
 supervised.min_steps = 30
 online_training.min_steps = 10
+"""
+STUDY = """
+show = []
+[[system]]
+name = "short"
+recipe = "short.toml"
+seeds = [0, 1]
 """
 
 
@@ -43,3 +52,27 @@ def adapting(options):
                 "export", run, "--to", "ctranslate2", "--out", folder / "ct2"
             )
             yield row(f"export --to ctranslate2, {size}", seconds, gigabytes=gigabytes)
+
+
+def several(options):
+    """Two processes of one thread each, against one process with two."""
+    with scratch() as folder:
+        (folder / "short.toml").write_text(SHORT_RECIPE)
+        (folder / "study.toml").write_text(STUDY)
+        (folder / "dev").mkdir()
+        train = manifest(of_speakers("train", 6), folder)
+        flags = ["--dev", manifest(of_speakers("dev", 2), folder / "dev"), "--language", "en"]
+        flags += ["--model", "openai/whisper-tiny"]
+
+        adapt = ["adapt", train, "--recipe", folder / "short.toml", *flags]
+        alone, _ = auricle(*adapt, "--out", folder / "a", "--threads", 2)
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+        both = [*torchrun, "--nproc-per-node", 2, "-m", "auricle", *adapt, "--threads", 1]
+        seconds, _ = run_command([*both, "--out", folder / "b"])
+        yield row("adapt under torchrun, against one process", seconds, alone)
+
+        study = ["study", folder / "study.toml", "--train", train, *flags]
+        alone, _ = auricle(*study, "--out", folder / "c", "--threads", 2)
+        seconds, _ = auricle(*study, "--out", folder / "d", "--jobs", 2, "--threads", 1)
+        yield row("study with two jobs, against one", seconds, alone)
+        yield row("study, when all is done", auricle(*study, "--out", folder / "d")[0])

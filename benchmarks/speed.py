@@ -5,13 +5,15 @@ A ratio is the other side's time over ours. Run it on a quiet machine.
 
 from pathlib import Path
 
-from adapting import adapting
+from adapting import adapting, several
 from commands import growth, scoring, start
 from common import parser, report
+from reviewing import reviewing
 from train import training
 from transcribe import http, interviews, latency, utterances
 
 JOBS = (start, scoring, utterances, interviews, latency, http, training, adapting, growth)
+JOBS += (several, reviewing)
 
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in JOBS}

@@ -55,7 +55,7 @@ class Stages:
 def is_whole(stage: Path) -> bool:
     """Whether it is finished, and its files are as they were then."""
     try:
-        if not (stage / CHECKSUMS).exists():  # An earlier release wrote none.
+        if not (stage / CHECKSUMS).exists():  # They are optional in the stored format.
             return any(stage.iterdir())
         checksums = json.loads((stage / CHECKSUMS).read_bytes())
         return all(file_digest(stage / name) == checksums[name] for name in checksums)
