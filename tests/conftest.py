@@ -37,6 +37,7 @@ SLOWEST = [
     "study/test_study.py",
     "cluster/test_team.py",
     "confidence/test_confidence.py",
+    "adaptation/test_faults.py",
     "recognition/test_interviews.py",
     "recognition/test_recogniser.py",
     "recognition/test_online.py",

@@ -30,6 +30,17 @@ def require_writable(folder: Path, advice: str = "Choose another folder.") -> No
         raise AuricleError(f"Cannot write to {existing}: {error.strerror}. {advice}") from error
 
 
+def require_utf8(path: Path) -> None:
+    """safetensors opens no other path. Linux in an 8-bit locale makes them."""
+    try:
+        os.fsencode(path.absolute()).decode()
+    except UnicodeError:
+        raise AuricleError(
+            f"The path {str(path.absolute())!a} is not in UTF-8, so weights cannot be read there. "
+            "Use folders whose names have only ASCII letters."
+        ) from None
+
+
 def make_private_folder(folder: Path) -> None:
     """Make it and any missing parents for their owner alone. One that exists stays as it is."""
     missing = takewhile(lambda path: not path.is_dir(), (folder, *folder.parents))

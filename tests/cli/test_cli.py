@@ -36,3 +36,9 @@ def test_bad_input_is_named_and_nothing_is_written(
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_help_gives_each_commands_whole_summary(command):
+    listed = command("--help").stdout.partition("Commands:")[2]
+    assert "transcribe" in listed
+    assert "..." not in listed

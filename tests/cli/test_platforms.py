@@ -1,14 +1,17 @@
 """What differs on Windows and macOS, as far as it can be brought about anywhere."""
 
 import json
+import mimetypes
 import os
 import re
 import subprocess
 import sys
 import unicodedata
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import typer.core
 
 from auricle.corpus.transcripts.writers import WRITERS
 
@@ -51,3 +54,39 @@ def test_any_names_in_a_locale_that_is_not_utf8(
     scores = json.loads(auricle("score", "Études", "轉錄", "--json"))
     assert scores["systems"][0]["error_rate"] == 0
     assert "陳太" in auricle("score", "Études", "轉錄", "--by", "speaker")
+
+
+def test_windows_expands_patterns_for_inputs_but_not_for_exclude(command, wav, monkeypatch):
+    for name in "a.wav", "a-copy.wav", "b-copy.wav", "more/c.wav", "more/c-copy.wav":
+        folder = wav(name).parent
+    monkeypatch.chdir(folder.parent)
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    result = command("check", "?.wav", "more", "--exclude", "*-copy.wav", "--json")
+    assert json.loads(result.stdout)["utterances"] == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can a name be any bytes")
+def test_a_folder_whose_name_is_not_utf8_is_refused_at_once(command, project, tmp_path):
+    folder = tmp_path / os.fsdecode("Zoë".encode("cp1252"))
+    model = "--model", "openai/whisper-tiny"
+    for arguments in ("adapt", "--out"), ("transcribe", "--profiles"):
+        result = command(*arguments, folder, project / "train.jsonl", *model)
+        assert (result.returncode, "not in UTF-8" in result.stderr) == (2, True)
+        assert not folder.exists()
+
+
+def test_scripts_are_served_as_such_whatever_the_system_calls_them(stock, monkeypatch):
+    from starlette.testclient import TestClient
+
+    from auricle.server import serve
+
+    types = []
+
+    def host(app, **_):
+        types.append(TestClient(app).get("/page/captions.js").headers["content-type"])
+
+    monkeypatch.setattr(serve, "host_app", host)
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    serve.serve(stock, port=0)
+    assert types == ["text/javascript; charset=utf-8"]

@@ -97,7 +97,7 @@ class Job:
         for side in _SIDES:
             of = amount(getattr(material, side))
             log.info(
-                "%s: %d utterances, %d speakers", side.capitalize(), of.utterances, of.speakers
+                "%s utterances: %d, speakers: %d", side.capitalize(), of.utterances, of.speakers
             )
         return material
 

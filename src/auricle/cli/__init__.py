@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -46,7 +47,8 @@ for command in (
     export.export,
     prune.prune,
 ):
-    app.command()(command)
+    # Typer would cut the first sentence short in the list of commands.
+    app.command(short_help=re.split(r"(?<=\.)\s", command.__doc__ or "")[0])(command)
 app.add_typer(profiles.app, name="profiles")
 
 
@@ -68,6 +70,8 @@ def main() -> None:
     log = logging.getLogger("auricle")
     log.setLevel(logging.INFO)
     log.addHandler(_Stderr())
+    # On Windows, Typer would expand a pattern that stands alone, even if it was in quotes.
+    sys.argv = "\0".join(sys.argv).replace("\0--exclude\0", "\0--exclude=").split("\0")
     is_one_of_several = "TORCHELASTIC_RUN_ID" in os.environ and os.getenv("WORLD_SIZE", "1") != "1"
     _reporting_errors(_under_torchrun if is_one_of_several else app)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def adapt(
     corpus: Annotated[
-        list[Path], typer.Argument(metavar="CORPUS...", help="Speech, some of it transcribed.")
+        list[Path], typer.Argument(metavar="CORPUS", help="Speech, some of it transcribed.")
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder for the model and report.")],
     dev: Annotated[

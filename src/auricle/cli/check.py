@@ -10,7 +10,7 @@ from auricle.cli.options import Exclude, Json, Recordings
 
 def check(
     corpus: Annotated[
-        list[Path], typer.Argument(metavar="CORPUS...", help="Files or folders to check.")
+        list[Path], typer.Argument(metavar="CORPUS", help="Files or folders to check.")
     ],
     exclude: Exclude = None,
     recordings: Recordings = None,

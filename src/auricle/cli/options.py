@@ -17,7 +17,7 @@ Recordings = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
-Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of every random choice.")]
 Language = Annotated[
     str | None,
     typer.Option(metavar="CODE", help="Such as en or yue. Default: the run's, or detected."),
@@ -31,6 +31,9 @@ Speakers = Annotated[
     ),
 ]
 Device = Annotated[
-    str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")
+    str | None,
+    typer.Option(metavar="D", help="cpu, cuda or cuda:N. Default: a GPU if there is one."),
 ]
-Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads. Default: one a core.")]
+Threads = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="CPU threads. Default: one a core.")
+]

@@ -11,9 +11,7 @@ Folder = Annotated[Path, typer.Option(metavar="DIR", help="The folder of profile
 @app.command("list")
 def list_(
     profiles: Folder,
-    speaker: Annotated[
-        str | None, typer.Argument(metavar="[SPEAKER]", help="Only this one.")
-    ] = None,
+    speaker: Annotated[str | None, typer.Argument(metavar="SPEAKER", help="Only this one.")] = None,
 ) -> None:
     """Print each profile's speaker, model, date and number of recordings, with tabs between."""
     from auricle.store.profiles import list_profiles

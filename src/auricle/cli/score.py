@@ -12,7 +12,7 @@ from auricle.cli.options import Exclude, Json, Recordings
 def score(
     reference: Annotated[Path, typer.Argument(metavar="REF", help="What people transcribed.")],
     hypotheses: Annotated[
-        list[Path], typer.Argument(metavar="HYP...", help="A file or folder for each system.")
+        list[Path], typer.Argument(metavar="HYP", help="A file or folder for each system.")
     ],
     by: Annotated[
         list[str] | None,

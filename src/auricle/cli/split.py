@@ -9,7 +9,7 @@ from auricle.cli.options import Exclude, Recordings, Seed
 
 def split(
     corpus: Annotated[
-        list[Path], typer.Argument(metavar="CORPUS...", help="Files or folders to divide.")
+        list[Path], typer.Argument(metavar="CORPUS", help="Files or folders to divide.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the three files.")],
     stratify: Annotated[

@@ -10,7 +10,7 @@ _Corpus = Annotated[Path | None, typer.Option(metavar="CORPUS", help="In place o
 
 def study(
     files: Annotated[
-        list[Path], typer.Argument(metavar="STUDY.toml...", help="Each lists systems to compare.")
+        list[Path], typer.Argument(metavar="STUDY.toml", help="Each lists systems to compare.")
     ],
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the shared stages and the results.")

@@ -10,7 +10,7 @@ from auricle.whisper.defaults import DEFAULT_BEAM, DEFAULT_MODEL, WIDEST_BEAM
 
 def transcribe(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Recordings, manifests or folders.")
+        list[Path], typer.Argument(metavar="INPUT", help="Recordings, manifests or folders.")
     ],
     model: Annotated[
         str, typer.Option(metavar="RUN|NAME", help="A run, or a stock Whisper model.")

@@ -39,7 +39,8 @@ class _InWholeSeconds(TransformersConverter):  # type: ignore[misc]
 
 def write(source: Source, folder: Path) -> None:
     kind = _InWholeSeconds if source.adapter.lora else TransformersConverter
-    with TemporaryDirectory(dir=folder.parent) as merged:
+    # Windows does not delete weights that are still mapped.
+    with TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as merged:
         transformers.write(source, Path(merged))
         converter = kind(merged, copy_files=["tokenizer.json", "preprocessor_config.json"])
         converter.convert(str(folder), quantization="float16", force=True)
@@ -47,4 +48,4 @@ def write(source: Source, folder: Path) -> None:
         # Detection is the default and was never trained, so it gets only the run's language.
         path = folder / "config.json"
         only = {"lang_ids": [source.model.vocabulary.languages[source.language]]}
-        path.write_text(json.dumps(json.loads(path.read_bytes()) | only, indent=2))
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | only, indent=2), "utf-8")

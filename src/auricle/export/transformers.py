@@ -36,7 +36,7 @@ def write_settings(source: Source, folder: Path) -> None:
         "pad_token": "<|endoftext|>",
         "additional_special_tokens": sorted(names, key=special.__getitem__),
     }
-    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer, indent=2))
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer, indent=2), "utf-8")
     shutil.copyfile(checkpoint.folder / "tokenizer.json", folder / "tokenizer.json")
     WhisperFeatureExtractor(source.model.network.shape.bands).save_pretrained(folder)  # type: ignore[no-untyped-call]
     _generation(source, special).save_pretrained(folder)

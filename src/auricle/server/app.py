@@ -1,6 +1,7 @@
 """The routes of `auricle serve`."""
 
 import asyncio
+import mimetypes
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -36,6 +37,8 @@ def make_app(name: str, engine: Engine, uploads: Uploads, streams: Streams) -> F
     app = private_app(lifespan=lifespan, redirect_slashes=False)
     app.add_api_route(UPLOADS, uploads.post, methods=["POST"])
     app.add_api_websocket_route(STREAMS, streams.connect)
+    # Windows' own table often calls scripts plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/page", StaticFiles(directory=PAGE))
     model = {
         "id": name,

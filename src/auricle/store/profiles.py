@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from auricle.errors import AuricleError
+from auricle.files import require_utf8
 from auricle.progress import log
 from auricle.store.stages import digest
 from auricle.store.versions import refuse_newer
@@ -45,6 +46,7 @@ class ProfileFolder:
     path: Path
 
     def __post_init__(self) -> None:
+        require_utf8(self.path)
         if self.path.exists() and not self.path.is_dir():
             raise AuricleError(f"{self.path} is a file, and profiles need a folder.")
 

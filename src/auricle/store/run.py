@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from auricle.corpus.folder import CORRECTIONS
 from auricle.errors import AuricleError
-from auricle.files import make_private_folder, write_atomically
+from auricle.files import make_private_folder, require_utf8, write_atomically
 from auricle.store.versions import refuse_newer
 
 FORMAT = 2
@@ -110,6 +110,7 @@ def is_vacant(folder: Path, *allowed: str) -> bool:
 @contextmanager
 def locked(run: Path) -> Iterator[None]:
     """Hold the run for writing. The system drops the lock if the process is killed."""
+    require_utf8(run)
     try:
         make_private_folder(run)
         lock = FileLock(run / _LOCK, mode=0o600).acquire(blocking=False)

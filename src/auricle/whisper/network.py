@@ -207,7 +207,7 @@ class Whisper(nn.Module):
             own = prefix.to(x).repeat_interleave(len(x) // len(prefix), dim=0)
             x = torch.cat([x[:, :1], own, x[:, 1 + own.shape[1] :]], dim=1)
         x = x + self.token_positions[past.position if past else slice(length)]
-        causal = x.new_full((length, length), -torch.inf).triu_(1)
+        causal = None if past else x.new_full((length, length), -torch.inf).triu_(1)
 
         said, cross_queries = [], []
         for layer, (block, audio) in enumerate(zip(self.decoder, heard, strict=True)):

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from auricle.errors import AuricleError
-from auricle.files import write_atomically
+from auricle.files import require_utf8, write_atomically
 
 _CHECKSUM = "checksum"
 """A tensor, as the order of several notes in a file is left to chance."""
@@ -68,6 +68,7 @@ def _checksum(tensors: Mapping[str, Tensor], note: str) -> int:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    require_utf8(path)
     try:
         with safetensors.safe_open(path, "pt") as file:
             yield file
