@@ -61,7 +61,14 @@ STOCK = 'show = []\n[[system]]\nname = "stock"\nrecipe = "stock"'
 
 def started(*arguments):
     command, pipe = [sys.executable, "-m", "auricle", *map(str, arguments)], subprocess.PIPE
-    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
+    # Tests that are run as a background job would hand on its deafness to Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(
+            command, stdout=pipe, stderr=pipe, text=True, start_new_session=True
+        )
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="module")
