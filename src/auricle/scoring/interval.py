@@ -8,6 +8,7 @@ from auricle.scoring.align import Errors
 
 FEWEST_SPEAKERS = 5
 _RESAMPLES = 2000
+_DRAWS_AT_ONCE = 2**20  # bounds the memory when there are very many speakers
 
 
 def speaker_interval(speakers: Sequence[Errors]) -> tuple[float, float] | None:
@@ -18,7 +19,12 @@ def speaker_interval(speakers: Sequence[Errors]) -> tuple[float, float] | None:
     # Speakers with the same counts are drawn as one kind. Those are sorted, and the draws seeded,
     # so that the same rows in any order give the same interval.
     kinds, members = np.unique([(s.total, s.length) for s in speakers], axis=0, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(count, members / count, _RESAMPLES)
-    errors, lengths = (drawn @ kinds).T
+    random = np.random.default_rng(0)
+    batch = max(_DRAWS_AT_ONCE // len(kinds), 1)
+    totals = [
+        random.multinomial(count, members / count, min(batch, _RESAMPLES - done)) @ kinds
+        for done in range(0, _RESAMPLES, batch)
+    ]
+    errors, lengths = np.concatenate(totals).T
     low, high = np.percentile(100 * errors / np.maximum(lengths, 1), [2.5, 97.5])
     return float(low), float(high)
