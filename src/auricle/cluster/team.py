@@ -24,6 +24,7 @@ from auricle.cluster.link import Link
 from auricle.cluster.lockstep import Lockstep
 from auricle.cluster.parcels import pack
 from auricle.errors import AuricleError
+from auricle.files import make_private_folder
 from auricle.progress import Advance, log
 from auricle.whisper.device import choose_device
 
@@ -162,7 +163,7 @@ def require_shared(paths: Iterable[Path]) -> None:
 def require_shared_folder(folder: Path) -> None:
     """Another machine's own folder of the same name is not enough."""
     if _helpers.get():
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(folder)
         with tempfile.TemporaryDirectory(prefix=".shared-", dir=folder) as marker:
             require_shared([Path(marker).absolute()])
 
