@@ -34,7 +34,7 @@ def train_an_epoch(folder):
 
 
 def cases(options):
-    from cuda import save_random_model  # Not in the process that is measured.
+    from gpu import save_random_model  # Not in the process that is measured.
 
     for size in options.models:
         folder = options.out / f"random-{size}"

@@ -18,7 +18,7 @@ from auricle.cluster.link import Link
 from auricle.cluster.team import deal, helped_by, require_shared, spread
 from auricle.corpus.audio import read_audio
 from auricle.corpus.jsonl import to_jsonl
-from auricle.recognition import transcription
+from auricle.recognition import reading, transcription
 from auricle.speakers.qformer import QFormerDesign
 from auricle.store.run import read_delivery
 from auricle.training.adapter import Adapter
@@ -221,15 +221,14 @@ def test_two_processes_transcribe_as_one_does(
 
     one = transcribe("one")
     heard = []
-    cut = transcription.Transcription._cut
+    read = reading.read_clips
     monkeypatch.setattr(
-        transcription.Transcription,
-        "_cut",
-        lambda self, group: heard.extend(group) or cut(self, group),
+        reading, "read_clips", lambda own, bands: heard.extend(own) or read(own, bands)
     )
+    monkeypatch.setattr(transcription, "leaves_cores_free", lambda _: mode == "online")
     with pair():
         assert transcribe("two") == one
-    assert [path.stem for path in heard] == [u.id for u in rows[1:]]
+    assert sorted(u.id for u in heard) == [u.id for u in rows[1:]]
     assert [len(card.heard) for card in list_profiles(tmp_path / "two-profiles")] == [1, 2]
 
 

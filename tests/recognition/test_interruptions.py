@@ -12,7 +12,7 @@ import torch
 
 from auricle import AuricleError, delete_profile, list_profiles, read_corpus
 from auricle.corpus.audio import read_audio
-from auricle.recognition import output, transcription
+from auricle.recognition import output, reading, transcription
 from auricle.recognition.clips import Failure
 from auricle.speakers.qformer import QFormerDesign
 from auricle.speakers.summary import SummaryDesign
@@ -148,10 +148,10 @@ def test_ctrl_c_or_a_full_disk_costs_no_more_than_the_work_in_hand(
 
 
 def test_a_recording_that_fails_part_way_reaches_no_profile(with_online, visits, home, monkeypatch):
-    read = transcription.read_clips
+    read = reading.read_clips
     monkeypatch.setattr(transcription, "SECONDS_AT_ONCE", 60)
     monkeypatch.setattr(
-        transcription, "read_clips", lambda *given: [*read(*given), Failure([1], "damaged")]
+        reading, "read_clips", lambda *given: [*read(*given), Failure([1], "damaged")]
     )
     options = {"adapt": "online", "language": "en", "beam": 1, "profiles": home}
     rows = with_online(SummaryDesign()).transcribe(visits[:2], **options)

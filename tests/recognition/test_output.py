@@ -9,7 +9,7 @@ import pytest
 import rustling
 
 from auricle import AuricleError, read_corpus
-from auricle.recognition import transcription
+from auricle.recognition import reading, transcription
 from auricle.recognition.output_names import name_recordings
 from auricle.scoring.normalise import spoken_form
 
@@ -82,16 +82,16 @@ def test_finished_recordings_are_skipped(transcribe, folder, tmp_path, wav, sent
 def test_what_was_finished_before_an_interruption_is_kept(
     transcribe, folder, tmp_path, monkeypatch
 ):
-    original = transcription.Transcription._cut
+    original = reading.find_turns
 
-    def stop_at_fluency(self, recordings):
+    def stop_at_fluency(recordings, hint):
         if any("fluency" in path.parts for path in recordings):
             raise KeyboardInterrupt
-        return original(self, recordings)
+        return original(recordings, hint)
 
     with monkeypatch.context() as patch:
         patch.setattr(transcription, "SECONDS_AT_ONCE", 1)
-        patch.setattr(transcription.Transcription, "_cut", stop_at_fluency)
+        patch.setattr(reading, "find_turns", stop_at_fluency)
         with pytest.raises(KeyboardInterrupt):
             transcribe(folder, tmp_path / "out")
     assert transcribe(folder, tmp_path / "out")[1] == ["fluency/001-0", "silent"]

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,8 +76,7 @@ def spread(
     share out nothing else until it has the last result.
     """
     link = _helpers.get()
-    hands = deal(list(map(ties, tasks)), link.size) if link else [list(range(len(tasks)))]
-    for turn, (own, *others) in enumerate(zip_longest(*hands)):
+    for turn, (own, *others) in enumerate(zip_longest(*_hands(tasks, ties))):
         theirs = {rank: n for rank, n in enumerate(others, start=1) if n is not None}
         if link:
             given = {rank: tasks[number] for rank, number in theirs.items()}
@@ -87,6 +86,23 @@ def spread(
         for rank, number in theirs.items():
             advance(replies[rank].advanced)
             yield number, replies[rank].result
+
+
+def spread_with_next(
+    work: Callable[[tuple[Task, Task | None], Advance], Result],
+    tasks: Sequence[Task],
+    advance: Advance,
+    ties: Callable[[Task], Iterable[Hashable]],
+) -> Iterator[tuple[int, Result]]:
+    """As `spread`, but each task comes with the one that its process gets next, if any."""
+    following = {n: tasks[after] for hand in _hands(tasks, ties) for n, after in pairwise(hand)}
+    pairs = [(task, following.get(number)) for number, task in enumerate(tasks)]
+    return spread(work, pairs, advance, lambda pair: ties(pair[0]))
+
+
+def _hands(tasks: Sequence[Task], ties: Callable[[Task], Iterable[Hashable]]) -> list[list[int]]:
+    link = _helpers.get()
+    return deal(list(map(ties, tasks)), link.size) if link else [list(range(len(tasks)))]
 
 
 def deal(ties: Sequence[Iterable[Hashable]], processes: int) -> list[list[int]]:

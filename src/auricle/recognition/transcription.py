@@ -8,26 +8,23 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from auricle.cluster.team import spread
-from auricle.corpus.merge import origin_of
+from auricle.cluster.team import spread_with_next
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Problem, Utterance
-from auricle.errors import AuricleError
 from auricle.progress import Advance, task
 from auricle.recognition.adapting import Adapting
-from auricle.recognition.clips import Clip, Failure, read_clips
+from auricle.recognition.clips import Clip
 from auricle.recognition.language import detect_languages
 from auricle.recognition.online import Past
-from auricle.recognition.rows import found_rows, hear, to_rows
+from auricle.recognition.reading import Reader, Reading, Recordings
+from auricle.recognition.rows import hear, to_rows
 from auricle.recognition.sentences import Heard
-from auricle.recognition.turns import find_turns
 from auricle.store.stages import digest
-from auricle.whisper.features import FRAMES_PER_SECOND
+from auricle.whisper.device import leaves_cores_free
 
 SECONDS_AT_ONCE = 30 * 60
 """As much speech as batches well. Twice as much is taken if that keeps a speaker together."""
 
-Recordings = Mapping[Path, Sequence[Utterance]]
 Transcripts = dict[Path, list[Utterance]]
 
 
@@ -68,7 +65,8 @@ class Transcription:
         problems: dict[int, list[Problem]] = {}
         total = sum(seconds[path] for group in groups for path in group)
         with task("Transcribing", total) as advance:
-            results = spread(partial(self._transcribe, seconds), groups, advance, self._remembered)
+            work = partial(self._transcribe, seconds, self._reader())
+            results = spread_with_next(work, groups, advance, self._remembered)
             for number, (finished, failed) in results:
                 problems[number] = failed
                 self.detected |= finished.carryover.languages
@@ -80,6 +78,11 @@ class Transcription:
         self.detected |= carryover.languages
         self.adapting.recalled |= carryover.pasts
 
+    def _reader(self) -> Reader:
+        network = self.adapting.model.network
+        seconds = 2 * SECONDS_AT_ONCE if self.adapting.mode == "batch" else SECONDS_AT_ONCE / 2
+        return Reader(self.hint, network.shape.bands, seconds, leaves_cores_free(network.device))
+
     def _remembered(self, group: Recordings) -> set[str]:
         """The speakers of whom a history, a profile or a language goes on to later groups."""
         rows = [row for own in group.values() for row in own]
@@ -89,13 +92,16 @@ class Transcription:
         return {row.person for row in rows} if remembers else set()
 
     def _transcribe(
-        self, seconds: Mapping[Path, float], group: Recordings, advance: Advance
+        self,
+        seconds: Mapping[Path, float],
+        reader: Reader,
+        groups: tuple[Recordings, Recordings | None],
+        advance: Advance,
     ) -> tuple[Finished, list[Problem]]:
-        """With the group's problems, since another process may be doing it."""
-        self.problems = []
-        cut = self._cut(group)
-        rows = [row for own in cut.values() for row in own]
-        heard = self._decode(rows, cut, advance, sum(seconds[path] for path in group))
+        """The first group, with its problems, since another process may be doing it."""
+        group, reading = groups[0], reader.read(*groups)
+        heard = self._decode(reading, advance, sum(seconds[path] for path in group))
+        rows = reading.rows
         decoded = defaultdict(list)
         for index, row in enumerate(rows):
             known = self.adapting.was_corrected(row)
@@ -105,62 +111,18 @@ class Transcription:
             self.adapting.pasts(rows),
             self.adapting.remember(stage=digest([*map(str, group)])),
         )
-        transcripts = {path: to_rows(group[path], decoded[path]) for path in cut}
-        return Finished(transcripts, carryover), self.problems
+        transcripts = {path: to_rows(group[path], decoded[path]) for path in reading.cut}
+        return Finished(transcripts, carryover), reading.problems
 
-    def _decode(
-        self,
-        rows: Sequence[Utterance],
-        cut: dict[Path, list[Utterance]],
-        advance: Advance,
-        seconds: float,
-    ) -> dict[int, list[Heard]]:
+    def _decode(self, reading: Reading, advance: Advance, seconds: float) -> dict[int, list[Heard]]:
         heard: defaultdict[int, list[Heard]] = defaultdict(list)
-        for clips in self._lots(rows, cut):
-            for clip, each in self.hear(rows, clips):
+        for clips in reading.lots:
+            for clip, each in self.hear(reading.rows, clips):
                 heard[clip.index].append(each)
                 advance(min(clip.end - clip.start, seconds))
                 seconds = max(seconds - clip.end + clip.start, 0)
         advance(seconds)
         return heard
-
-    def _cut(self, recordings: Recordings) -> dict[Path, list[Utterance]]:
-        """Each recording's timed utterances, and those that are found in the rest of it."""
-        cut = {path: [u for u in rows if not u.is_uncut] for path, rows in recordings.items()}
-        uncut = {path: rows for path, rows in recordings.items() if len(rows) > len(cut[path])}
-        for path, turns in find_turns(uncut, self.hint):
-            if isinstance(turns, AuricleError):
-                self._fail(recordings[path][0], str(turns), cut)
-            else:
-                cut[path] += found_rows(recordings[path], turns)
-        return cut
-
-    def _fail(self, row: Utterance, message: str, cut: dict[Path, list[Utterance]]) -> None:
-        assert row.audio is not None
-        origin = origin_of(row)
-        self.problems.append(Problem(origin, message.removeprefix(f"{origin}: ")))
-        del cut[row.audio]
-
-    def _lots(
-        self, rows: Sequence[Utterance], cut: dict[Path, list[Utterance]]
-    ) -> Iterator[list[Clip]]:
-        """Clips with speech, as many at a time as memory should hold."""
-        lot: list[Clip] = []
-        frames = 0
-        most = 2 * SECONDS_AT_ONCE if self.adapting.mode == "batch" else SECONDS_AT_ONCE / 2
-        for result in read_clips(rows, self.adapting.model.network.shape.bands):
-            if isinstance(result, Failure):
-                self._fail(rows[result.indices[0]], result.message, cut)
-                # What was read of it must not count in a history or a profile.
-                lot = [clip for clip in lot if rows[clip.index].audio in cut]
-            elif len(result.features):
-                if lot and frames >= most * FRAMES_PER_SECOND:
-                    yield lot
-                    lot, frames = [], 0
-                lot.append(result)
-                frames += len(result.features)
-        if lot:
-            yield lot
 
     def hear(
         self, rows: Sequence[Utterance], clips: Sequence[Clip]

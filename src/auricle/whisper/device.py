@@ -43,5 +43,9 @@ def gains_from_packing(device: torch.device) -> bool:
     return can and choose_dtype(device) == torch.float32
 
 
+def leaves_cores_free(device: torch.device) -> bool:
+    return device.type != "cpu"
+
+
 def _has(instructions: str) -> bool:
     return bool(torch.cpu.get_capabilities().get(instructions))

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from auricle.whisper.attention import Memory
 from auricle.whisper.beams import CANDIDATES, Beams, Choices, Path, inherit, trace
-from auricle.whisper.graphs import has_graphs, recorded
+from auricle.whisper.graphs import Recorder, has_graphs
 from auricle.whisper.network import Past, Whisper
 from auricle.whisper.tokens import Vocabulary
 
@@ -21,6 +21,8 @@ ROOM_STEPS = 16
 """The memory of what was said grows by this many steps at a time."""
 GPU_STEPS_AT_ONCE = 8
 """Between two looks at which utterances have ended. A CPU looks after each step."""
+
+recorded = Recorder()
 
 
 def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, Tensor]:
