@@ -1,3 +1,4 @@
+import gc
 import socket
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -230,3 +231,15 @@ def test_the_limit_on_duration(intact, write, monkeypatch):
     monkeypatch.setattr(limits, "RECORDING_HOURS", 4 / 3600)
     with pytest.raises(AuricleError, match="over the limit"):
         read_audio(stating(1))
+
+
+@pytest.mark.parametrize("end", [None, 1])
+def test_reading_leaves_no_resampler_for_the_garbage_collector(wav, end):
+    path = wav("a.wav", seconds=12, rate=8000)
+    gc.collect()
+    gc.disable()
+    try:
+        read_audio(path, 0, end)
+        assert not [each for each in gc.get_objects() if type(each) is av.filter.Graph]
+    finally:
+        gc.enable()

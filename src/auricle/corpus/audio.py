@@ -1,5 +1,6 @@
 """Any local recording, as mono samples at 16 kHz."""
 
+import gc
 import logging
 import stat
 from collections import deque
@@ -10,6 +11,7 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
@@ -261,6 +263,20 @@ def _gather(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
 def _resample(blocks: Iterator[av.AudioFrame]) -> Iterator[Samples]:
     """Yield arrays of [samples, channels]."""
     resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
-    for block in chain(blocks, [None]):  # None flushes the last few samples out of the filter.
-        for frame in resampler.resample(block):
-            yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
+    try:
+        for block in chain(blocks, [None]):  # None flushes the last few samples out of the filter.
+            for frame in resampler.resample(block):
+                yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
+    finally:
+        _release(resampler)
+
+
+def _release(resampler: av.AudioResampler) -> None:
+    """Its graph and the graph's filters refer to each other, and it has no way to be closed.
+
+    Left to the garbage collector, hundreds pile up, each with megabytes and threads of its own.
+    """
+    graphs = [part for part in gc.get_referents(resampler) if isinstance(part, av.filter.Graph)]
+    for filters in gc.get_referents(*graphs):
+        if isinstance(filters, dict | list):
+            filters.clear()

@@ -47,11 +47,10 @@ class PromptLayout(Layout):
 
     def condition(self, vectors: Tensor) -> Conditioning:
         encoder, decoder, deep = vectors.tensor_split([self.length, self.length + self.decoder], 1)
+        residual = _shift_and_scale if self.deep else None
+        return Conditioning(encoder, decoder if self.decoder else None, residual, deep)
 
-        def shift_and_scale(layer: int, x: Tensor) -> Tensor:
-            shift, scale = deep[:, 2 * layer : 2 * layer + 2, None].to(x).unbind(1)
-            return torch.addcmul(SHIFT_GAIN * shift, x, SCALE_GAIN * scale)
 
-        return Conditioning(
-            encoder, decoder if self.decoder else None, shift_and_scale if self.deep else None
-        )
+def _shift_and_scale(vectors: Tensor, layer: int, x: Tensor) -> Tensor:
+    shift, scale = vectors[:, 2 * layer : 2 * layer + 2, None].to(x).unbind(1)
+    return torch.addcmul(SHIFT_GAIN * shift, x, SCALE_GAIN * scale)

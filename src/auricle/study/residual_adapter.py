@@ -26,12 +26,12 @@ class ResidualAdapterLayout(Layout):
         return torch.cat([matrices, torch.zeros(2, width)])
 
     def condition(self, vectors: Tensor) -> Conditioning:
-        def block(layer: int, h: Tensor) -> Tensor:
-            if layer != self.layer:
-                return h.new_zeros(())
-            down, up, gain, bias = vectors.to(h).split_with_sizes([self.bottleneck] * 2 + [1, 1], 1)
-            inner = functional.gelu(h @ down.mT * h.shape[2] ** -0.5) @ up
-            dropped = functional.dropout(inner, DROPOUT, training=vectors.requires_grad)
-            return functional.layer_norm(dropped, h.shape[2:]) * gain + bias
+        return Conditioning(vectors[:, :0], residual=self._block, vectors=vectors)
 
-        return Conditioning(vectors[:, :0], residual=block)
+    def _block(self, vectors: Tensor, layer: int, h: Tensor) -> Tensor:
+        if layer != self.layer:
+            return h.new_zeros(())
+        down, up, gain, bias = vectors.to(h).split_with_sizes([self.bottleneck] * 2 + [1, 1], 1)
+        inner = functional.gelu(h @ down.mT * h.shape[2] ** -0.5) @ up
+        dropped = functional.dropout(inner, DROPOUT, training=vectors.requires_grad)
+        return functional.layer_norm(dropped, h.shape[2:]) * gain + bias

@@ -20,8 +20,12 @@ class Memory:
     bias: Tensor | None = None  # added to the scores, so it broadcasts to [B, H, queries, S]
 
     def scores(self, queries: Tensor) -> Tensor:
-        scores: Tensor = (queries * queries.shape[-1] ** -0.5) @ self.keys.mT
-        return scores if self.bias is None else scores.add_(self.bias)
+        scale, (batch, heads, *_) = queries.shape[-1] ** -0.5, queries.shape
+        if self.bias is None:
+            return (queries * scale) @ self.keys.mT
+        parts = self.bias.expand(batch, heads, -1, -1), queries, self.keys.mT
+        scores = torch.baddbmm(*(part.flatten(0, 1) for part in parts), alpha=scale)
+        return scores.unflatten(0, (batch, heads))
 
     def attend(self, queries: Tensor) -> Tensor:
         """[B, H, queries, E] to [B, queries, H * E]."""
@@ -37,6 +41,19 @@ class Memory:
     def select(self, rows: Tensor) -> "Memory":
         bias = None if self.bias is None else self.bias.index_select(0, rows)
         return Memory(self.keys.index_select(0, rows), self.values.index_select(0, rows), bias)
+
+    def blank(self, batch: int, positions: int) -> "Memory":
+        """One like this with so much room, in which nothing can be attended to yet."""
+        _, heads, _, width = self.keys.shape
+        keys, values = (self.keys.new_zeros(batch, heads, positions, width) for _ in range(2))
+        return Memory(keys, values, keys.new_full((batch, heads, 1, positions), -torch.inf))
+
+    def put(self, rows: slice, part: "Memory") -> None:
+        """Into a `blank` one."""
+        assert self.bias is not None
+        own = slice(part.keys.shape[2])
+        self.keys[rows, :, own], self.values[rows, :, own] = part.keys, part.values
+        self.bias[rows, :, :, own] = 0 if part.bias is None else part.bias
 
 
 class Padding(Protocol):

@@ -8,8 +8,8 @@ from auricle.whisper.features import FRAMES_PER_POSITION
 from auricle.whisper.heap import heap
 from auricle.whisper.network import Whisper
 
-LARGEST_TENSOR = 24 << 20
-"""Bytes, on a CPU. glibc maps each one of 32 MiB anew, and page faults then take a fifth."""
+CPU_POSITIONS = {2: 8192, 4: 4096}
+"""In a batch, by the bytes of a number."""
 
 
 def by_length(frames: Sequence[int], budget: int) -> Iterator[list[int]]:
@@ -29,7 +29,7 @@ def decoding_batches(network: Whisper, frames: Sequence[int]) -> Iterator[list[i
         memory = torch.cuda.get_device_properties(network.device).total_memory // 16
         positions = min(memory // (2 * shape.decoder_layers * vector), 64_000)
     else:
-        positions = LARGEST_TENSOR // (4 * vector)
+        positions = CPU_POSITIONS[network.embedding.element_size()]
     windows = [network.padding.window(length) for length in frames]
     budget = positions * FRAMES_PER_POSITION
     for batch in by_length(windows, budget):

@@ -39,8 +39,7 @@ def choose_dtype(device: torch.device) -> torch.dtype:
 
 
 def gains_from_packing(device: torch.device) -> bool:
-    can = device.type == "cpu" and _has("avx2") and "fbgemm" in quantized.supported_engines
-    return can and choose_dtype(device) == torch.float32
+    return device.type == "cpu" and _has("avx2") and "fbgemm" in quantized.supported_engines
 
 
 def leaves_cores_free(device: torch.device) -> bool:

@@ -5,7 +5,7 @@ Shapes: B utterances, T encoder positions, L tokens, D width, H heads, E = D / H
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,10 @@ from torch.nn import functional
 from auricle.whisper.attention import Memory, Padding
 from auricle.whisper.features import FRAMES_PER_POSITION, FULL_WINDOW, POSITIONS, pad
 from auricle.whisper.lora import Projection
-from auricle.whisper.packing import Product, in_float16, in_int8
+from auricle.whisper.packing import Product, in_bfloat16, in_float16, in_int8
+
+ENCODED_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 24}
+"""Positions times their width."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,12 @@ class Conditioning:
 
     encoder_prefix: Tensor  # [B, Q, D], put before the convolutions' output
     decoder_prefix: Tensor | None = None  # [B, P, D], put in the slot for the previous text
-    residual: Callable[[int, Tensor], Tensor] | None = None
-    """What to add to an encoder layer's input, [B, T, D]. The last call is for the output."""
+    residual: Callable[[Tensor, int, Tensor], Tensor] | None = None
+    """From `vectors`, what to add to an encoder layer's input, [B, T, D], or at last its output."""
+    vectors: Tensor = field(default_factory=torch.Tensor)  # [B, N, D]
+
+    def of_encoder(self, rows: slice) -> "Conditioning":
+        return Conditioning(self.encoder_prefix[rows], None, self.residual, self.vectors[rows])
 
 
 def is_of_decoder(weight: str) -> bool:
@@ -156,8 +163,25 @@ class Whisper(nn.Module):
     def encode(
         self, features: Sequence[Tensor], conditioning: Conditioning | None = None
     ) -> list[Memory]:
-        """From each utterance's [frames, bands] to what each decoder layer attends to."""
-        return self.encode_stacked(*self.stack(features), conditioning)
+        """From each utterance's [frames, bands] to what each decoder layer attends to.
+
+        A search gains from a large batch. The encoder gains from small parts of it, which have
+        less filler and stay in a processor's cache.
+        """
+        windows = [self.padding.window(len(own)) // FRAMES_PER_POSITION for own in features]
+        most = ENCODED_AT_ONCE[self.device.type] // self.shape.width
+        whole: list[Memory] = []
+        for rows in _parts(windows, most):
+            own = conditioning.of_encoder(rows) if conditioning else None
+            heard = self.encode_stacked(*self.stack(features[rows]), own)
+            if len(heard[0].keys) == len(features):
+                return heard
+            if not whole:
+                size = heard[0].keys.shape[2] + max(windows) - max(windows[rows])
+                whole = [part.blank(len(features), size) for part in heard]
+            for memory, part in zip(whole, heard, strict=True):
+                memory.put(rows, part)
+        return whole
 
     def encode_stacked(
         self, padded: Tensor, windows: Tensor, conditioning: Conditioning | None = None
@@ -169,9 +193,9 @@ class Whisper(nn.Module):
             x = torch.cat([conditioning.encoder_prefix.to(x), x], dim=1)
 
         def adapted(layer: int, x: Tensor) -> Tensor:
-            return (
-                x + conditioning.residual(layer, x) if conditioning and conditioning.residual else x
-            )
+            if conditioning and conditioning.residual:
+                return x + conditioning.residual(conditioning.vectors, layer, x)
+            return x
 
         for layer, block in enumerate(self.encoder):
             assert isinstance(block, Block)
@@ -231,9 +255,11 @@ class Whisper(nn.Module):
 
     def pack(self) -> None:
         """From now on, decode with packed weights. Training keeps the whole ones."""
+        is_bfloat16 = self.embedding.dtype == torch.bfloat16
+        in_16_bits = in_bfloat16 if is_bfloat16 else in_float16
         for name, projection in self._projections().items():
-            projection.packing = in_float16 if is_of_decoder(f"{name}.weight") else in_int8
-        self._packed_logits = in_float16(self.embedding, None)
+            projection.packing = in_16_bits if is_of_decoder(f"{name}.weight") else in_int8
+        self._packed_logits = (in_int8 if is_bfloat16 else in_float16)(self.embedding, None)
 
     def _projections(self) -> dict[str, Projection]:
         return {name: part for name, part in self.named_modules() if isinstance(part, Projection)}
@@ -272,3 +298,14 @@ class Whisper(nn.Module):
         if weights is not self._lora_in_use:
             self.set_lora(weights)
             self._lora_in_use = weights
+
+
+def _parts(windows: Sequence[int], most: int) -> Iterator[slice]:
+    """Runs of utterances that have at most so many positions, with their filler."""
+    start = longest = 0
+    for index, window in enumerate(windows):
+        longest = max(longest, window)
+        if index > start and longest * (index + 1 - start) > most:
+            yield slice(start, index)
+            start, longest = index, window
+    yield slice(start, len(windows))

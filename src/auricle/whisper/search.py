@@ -30,10 +30,11 @@ def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, 
     logits = network.logits(hidden).add_(bans)
     top, tokens = logits.topk(CANDIDATES + 1)
     tokens, next_best = tokens[:, :-1], tokens[:, -1:]
-    # The log-sum-exp of all the other tokens, by way of the fused kernel.
-    others = top[:, -1:].float() - logits.scatter_(1, tokens, -torch.inf).log_softmax(1).gather(
-        1, next_best
-    )
+    # The log-sum-exp of all the other tokens. scatter_ would copy 16-bit logits to float32.
+    starts = torch.arange(0, logits.numel(), logits.shape[1], device=logits.device)
+    logits.view(-1).index_fill_(0, (starts[:, None] + tokens).flatten(), -torch.inf)
+    torch.log_softmax(logits, 1, out=logits)
+    others = top[:, -1:].float() - logits.gather(1, next_best)
     # In 16 bits, logits of this size are a tenth apart: too coarse to choose or to be confident by.
     exact = (network.embedding[tokens].float() * hidden.float()[:, None]).sum(2)
     exact, order = exact.sort(descending=True)
