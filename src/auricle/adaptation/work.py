@@ -16,7 +16,6 @@ from auricle.cluster.team import spread
 from auricle.confidence.estimator import Estimator
 from auricle.confidence.fitting import Marked, fit_estimator
 from auricle.confidence.inputs import Kind
-from auricle.errors import AuricleError
 from auricle.files import write_atomically
 from auricle.progress import Advance, log, task
 from auricle.recognition.hypotheses import hypothesise
@@ -158,7 +157,6 @@ class Work:
             if not is_intact(folder / ADAPTER):
                 start = Adapter.load(parent / ADAPTER)
                 trained = train(self.model, start, examples, settings, seed, checkpoint, title)
-                _require_finite(trained, title)
                 trained.save(folder / ADAPTER)
             frames = sum(row.frames for rows in plan(examples, settings, seed) for row in rows)
             write_atomically(folder / SECONDS, json.dumps(frames / FRAMES_PER_SECOND))
@@ -286,13 +284,6 @@ class Work:
         same_tokens = tokens == hypothesis.tokens[:-1].tolist()
         weights = [*(confidences.tolist() if same_tokens else [mean] * len(tokens)), mean]
         return Label(text, mean, [round(weight, 3) for weight in weights])
-
-
-def _require_finite(adapter: Adapter, title: str) -> None:
-    """No loss has seen the last step's weights, which decoding takes in half precision."""
-    prompts = (adapter.prompts.base, adapter.prompts.offsets) if adapter.prompts else ()
-    if not all(weight.half().isfinite().all() for weight in (*adapter.lora.values(), *prompts)):
-        raise AuricleError(f"{title} diverged. Try a recipe with a lower learning_rate.")
 
 
 def _hypothesise(

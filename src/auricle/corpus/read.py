@@ -1,14 +1,13 @@
 """Reading a corpus from any mix of files, folders and utterances."""
 
-import gc
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from auricle.corpus.exclude import Exclusions
 from auricle.corpus.folder import Search
+from auricle.corpus.garbage import without_collecting
 from auricle.corpus.interviews import read_interviews
 from auricle.corpus.merge import Part, merge
 from auricle.corpus.recordings import apply_recordings
@@ -20,19 +19,7 @@ Source: TypeAlias = str | Path | Utterance | Corpus | Sequence["Source"]
 PROBLEMS_IN_AN_ERROR = 10
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """All that reading makes is kept, and searching it for garbage took as long as the reading."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collecting()
+@without_collecting()
 def read_corpus(
     *sources: Source, exclude: Iterable[str | Path] = (), recordings: str | Path | None = None
 ) -> Corpus:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from auricle.adaptation.reviewed import as_reference, with_corrections
 from auricle.corpus import check as checking
+from auricle.corpus.garbage import without_collecting
 from auricle.corpus.read import Source, read_corpus
 from auricle.corpus.split import Split, write_sides
 from auricle.corpus.utterance import Corpus
@@ -43,6 +44,7 @@ def measure(
     return measures.measure(_read(sources, exclude, recordings))
 
 
+@without_collecting()
 def score(
     reference: Source,
     *hypotheses: Source,

@@ -51,9 +51,18 @@ def train(
     """
     batches = plan(examples, settings, seed)
     earlier = load_tensors(checkpoint) if checkpoint and checkpoint.exists() else ({}, 0)
-    return together(
+    trained = together(
         partial(_train, model, start, examples, settings, seed, batches, earlier, checkpoint, title)
     )
+    # No loss has seen the last step's weights, which decoding takes in half precision.
+    prompts = (trained.prompts.base, trained.prompts.offsets) if trained.prompts else ()
+    if not all(weight.half().isfinite().all() for weight in (*trained.lora.values(), *prompts)):
+        raise _diverged(title)
+    return trained
+
+
+def _diverged(title: str) -> AuricleError:
+    return AuricleError(f"{title} diverged. Try a recipe with a lower learning_rate.")
 
 
 def _train(
@@ -99,9 +108,7 @@ def _train(
                 # Looking at the loss makes the host wait for the device, so it is done seldom.
                 is_due = time.monotonic() - saved > CHECKPOINT_EVERY_SECONDS
                 if (is_due or step + 1 == len(batches)) and team.leads and not total.isfinite():
-                    raise AuricleError(
-                        f"{title} diverged. Try a recipe with a lower learning_rate."
-                    )
+                    raise _diverged(title)
                 if is_due and team.leads:
                     saved = time.monotonic()
                     if checkpoint:

@@ -20,12 +20,13 @@ class Memory:
     bias: Tensor | None = None  # added to the scores, so it broadcasts to [B, H, queries, S]
 
     def scores(self, queries: Tensor) -> Tensor:
-        scale, (batch, heads, *_) = queries.shape[-1] ** -0.5, queries.shape
+        batch, heads = queries.shape[:2]
+        scale: float = queries.shape[-1] ** -0.5
         if self.bias is None:
             return (queries * scale) @ self.keys.mT
         parts = self.bias.expand(batch, heads, -1, -1), queries, self.keys.mT
         scores = torch.baddbmm(*(part.flatten(0, 1) for part in parts), alpha=scale)
-        return scores.unflatten(0, (batch, heads))
+        return scores.view(batch, heads, *scores.shape[1:])
 
     def attend(self, queries: Tensor) -> Tensor:
         """[B, H, queries, E] to [B, queries, H * E]."""
