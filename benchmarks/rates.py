@@ -49,6 +49,8 @@ def cases(options):
         step_seconds = quickest(greedy) / len(greedy()[0][0].steps)
 
         read = weights[1] * (2 if is_packed else network.embedding.element_size())
+        if is_packed and network.embedding.dtype == torch.bfloat16:
+            read -= network.embedding.numel()  # The output layer is in int8.
         yield {
             "case": size,
             "encoder_gops": round(encoder_rate),

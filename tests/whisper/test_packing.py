@@ -7,10 +7,14 @@ import torch
 from torch.nn import functional
 
 from auricle.whisper.decoding import decode
-from auricle.whisper.packing import in_float16, in_int8
+from auricle.whisper.device import choose_dtype
+from auricle.whisper.packing import in_bfloat16, in_float16, in_int8
 
 can_pack = pytest.mark.skipif(
     "fbgemm" not in torch.backends.quantized.supported_engines, reason="needs an x86 processor"
+)
+has_bfloat16 = pytest.mark.skipif(
+    choose_dtype(torch.device("cpu")) != torch.bfloat16, reason="needs a processor with bfloat16"
 )
 
 
@@ -22,6 +26,16 @@ def error(found, expected):
     return float(((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max())
 
 
+def chances(model, tokens, heard):
+    network = model.network
+    logits = network.logits if torch.is_grad_enabled() else network.rough_logits
+    return logits(network.decode(tokens, network.encode(heard)).hidden).float().log_softmax(2)
+
+
+def divergence(found, expected):
+    return float((expected.exp() * (expected - found)).sum(2).mean())
+
+
 @can_pack
 @pytest.mark.parametrize(("packing", "most"), [(in_float16, 1e-3), (in_int8, 0.03)])
 def test_each_row_is_close_whatever_else_is_in_the_batch(packing, most):
@@ -31,6 +45,32 @@ def test_each_row_is_close_whatever_else_is_in_the_batch(packing, most):
     product = packing(weight, bias)
     assert error(product(x), functional.linear(x, weight, bias)) < most
     assert error(product(x[1, 2:3]), product(x)[1, 2:3]) < 1e-5
+
+
+@has_bfloat16
+@pytest.mark.parametrize(("packing", "most"), [(in_bfloat16, 0.005), (in_int8, 0.03)])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_rows_in_bfloat16_are_close_too(packing, most, rows):
+    weight, bias = drawn(96, 384).bfloat16(), drawn(96, seed=2).bfloat16()
+    x = (drawn(2, rows, 384, seed=3) * torch.logspace(-3, 3, rows)[:, None]).bfloat16()
+    before = x.clone(), weight.clone()
+    found = packing(weight, bias)(x)
+    assert found.dtype == torch.bfloat16
+    assert error(found.float(), functional.linear(x.float(), weight.float(), bias.float())) < most
+    assert all(map(torch.equal, before, (x, weight)))
+
+
+@has_bfloat16
+def test_a_packed_network_in_bfloat16_is_close_to_float32(load_tiny, features):
+    whole, packed = load_tiny(), load_tiny(dtype=torch.bfloat16)
+    packed.network.pack()
+    divergences = []
+    for text, heard in features.items():
+        tokens = torch.tensor([whole.vocabulary.prompt("en") + whole.vocabulary.encode(text)])
+        with torch.no_grad():
+            found, expected = (chances(model, tokens, [heard]) for model in (packed, whole))
+        divergences.append(divergence(found, expected))
+    assert sum(divergences) / len(divergences) < 0.02
 
 
 @can_pack
@@ -52,24 +92,17 @@ def test_a_packed_network_follows_its_lora_and_still_trains(load_tiny, features)
     said = decode(whole, heard[:1], "en")[0].tokens.tolist()
     tokens = torch.tensor([whole.vocabulary.prompt("en") + said] * 2)
 
-    def chances(model):
-        network = model.network
-        return network.logits(network.decode(tokens, network.encode(heard)).hidden).log_softmax(2)
-
-    def divergence(found, expected):
-        return float((expected.exp() * (expected - found)).sum(2).mean())
-
     with torch.no_grad():
-        stock = chances(whole)
-        assert divergence(chances(packed), stock) < 0.02
+        stock = chances(whole, tokens, heard)
+        assert divergence(chances(packed, tokens, heard), stock) < 0.02
         for model in (whole, packed):
             model.network.use_lora(lora)
-        adapted = chances(whole)
+        adapted = chances(whole, tokens, heard)
         assert divergence(adapted, stock) > 0.2
-        assert divergence(chances(packed), adapted) < 0.04
+        assert divergence(chances(packed, tokens, heard), adapted) < 0.04
         with packed.network.as_stock():
-            assert divergence(chances(packed), stock) < 0.02
-    assert torch.equal(chances(packed), chances(whole))
+            assert divergence(chances(packed, tokens, heard), stock) < 0.02
+    assert torch.equal(chances(packed, tokens, heard), chances(whole, tokens, heard))
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs AVX2")

@@ -249,9 +249,11 @@ class Whisper(nn.Module):
         return Decoded(self.decoder_norm(x), said, cross_queries)
 
     def logits(self, hidden: Tensor) -> Tensor:
-        if self._packed_logits is None or torch.is_grad_enabled():
-            return functional.linear(hidden, self.embedding)
-        return self._packed_logits(hidden)
+        return functional.linear(hidden, self.embedding)
+
+    def rough_logits(self, hidden: Tensor) -> Tensor:
+        """Good enough for a shortlist. They may be a few tenths out."""
+        return (self._packed_logits or self.logits)(hidden)
 
     def pack(self) -> None:
         """From now on, decode with packed weights. Training keeps the whole ones."""

@@ -27,7 +27,7 @@ recorded = Recorder()
 
 def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, Tensor]:
     """The likeliest next tokens and their log probabilities, best first: [rows, CANDIDATES]."""
-    logits = network.logits(hidden).add_(bans)
+    logits = network.rough_logits(hidden).add_(bans)
     top, tokens = logits.topk(CANDIDATES + 1)
     tokens, next_best = tokens[:, :-1], tokens[:, -1:]
     # The log-sum-exp of all the other tokens. scatter_ would copy 16-bit logits to float32.
@@ -35,7 +35,7 @@ def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, 
     logits.view(-1).index_fill_(0, (starts[:, None] + tokens).flatten(), -torch.inf)
     torch.log_softmax(logits, 1, out=logits)
     others = top[:, -1:].float() - logits.gather(1, next_best)
-    # In 16 bits, logits of this size are a tenth apart: too coarse to choose or to be confident by.
+    # Rough logits are too coarse to choose or to be confident by.
     exact = (network.embedding[tokens].float() * hidden.float()[:, None]).sum(2)
     exact, order = exact.sort(descending=True)
     return tokens.gather(1, order), torch.cat([exact, others], 1).log_softmax(1)[:, :-1]
