@@ -1,6 +1,8 @@
 import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +44,9 @@ def test_the_help_gives_each_commands_whole_summary(command):
     listed = command("--help").stdout.partition("Commands:")[2]
     assert "transcribe" in listed
     assert "..." not in listed
+
+
+def test_the_version_is_the_packages(command):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    result = command("--version")
+    assert (result.returncode, result.stdout) == (0, f"auricle {project['version']}\n")

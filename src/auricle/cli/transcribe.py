@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -5,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from auricle.cli.options import Device, Exclude, Language, Recordings, Speakers, Threads
+from auricle.corpus.garbage import without_collecting
 from auricle.whisper.defaults import DEFAULT_BEAM, DEFAULT_MODEL, WIDEST_BEAM
 
 
@@ -63,7 +65,11 @@ def transcribe(
 
     request = Request.of(inputs, speakers, out, formats or (), exclude or (), recordings)
 
-    from auricle.recognition.recogniser import Recogniser
+    # Importing torch makes many objects that stay for good, and each pass over them is wasted.
+    with without_collecting():
+        from auricle.recognition.recogniser import Recogniser
+
+        gc.freeze()
 
     recogniser = Recogniser.load(model, device=device, threads=threads)
     transcripts = recogniser.answer(request, recogniser.begin(language, adapt, profiles, beam))
