@@ -18,7 +18,7 @@ from transformers import WhisperConfig, WhisperForConditionalGeneration, Whisper
 from auricle.recognition.clips import read_clips
 from auricle.whisper.batching import decoding_batches
 from auricle.whisper.checkpoint import find_checkpoint
-from auricle.whisper.device import choose_device, sent
+from auricle.whisper.device import choose_device
 from auricle.whisper.features import FULL_WINDOW, pad
 from auricle.whisper.model import load_model
 from auricle.whisper.search import search
@@ -54,7 +54,7 @@ def decode_ours(model, features, beam):
     network, prompt = model.network, model.vocabulary.prompt("en")
     for batch in decoding_batches(network, [len(each) for each in features]):
         heard = network.encode([features[index] for index in batch])
-        prompts = sent(torch.tensor([prompt] * len(batch)), network.device)
+        prompts = torch.tensor([prompt] * len(batch), device=network.device)
         found = search(network, model.vocabulary, heard, prompts, [0] * len(batch), beam)
         assert all(len(paths[0].steps) == TOKENS for paths in found)
 

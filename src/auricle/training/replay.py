@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from auricle.training.collation import Batch
-from auricle.whisper.graphs import Recorder
+from auricle.whisper.graphs import recorded
 
 
 class Replay:
@@ -16,7 +16,7 @@ class Replay:
     def __init__(self, step: Callable[[Batch], Tensor], device: torch.device) -> None:
         self._step, self._device = step, device
         self._recorded: dict[object, tuple[Batch, Callable[[], Tensor]]] = {}
-        self._record = Recorder()
+        self._pool = torch.cuda.graph_pool_handle()
         self._is_warm = False
 
     def __call__(self, batch: Batch) -> Tensor:
@@ -27,10 +27,8 @@ class Replay:
             return self._step(batch.to(self._device))
         shapes = tuple(part.shape for part in batch)
         if shapes not in self._recorded:
-            if not self._recorded:
-                torch.cuda.empty_cache()  # A recording cannot use what the first step left cached.
             inputs = batch.to(self._device)
-            self._recorded[shapes] = inputs, self._record(partial(self._step, inputs))
+            self._recorded[shapes] = inputs, recorded(partial(self._step, inputs), self._pool)
         inputs, replay = self._recorded[shapes]
         for place, part in zip(inputs, batch, strict=True):
             place.copy_(part.pin_memory(), non_blocking=True)

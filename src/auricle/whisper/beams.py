@@ -10,8 +10,6 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from auricle.whisper.device import sent
-
 CANDIDATES = 10
 """How many of the likeliest tokens each step keeps, for the beam and for confidence."""
 
@@ -81,16 +79,11 @@ class Beams(NamedTuple):
             echoes,
             torch.where(2 * periods <= impossible, impossible - periods, room),
         )
-        return cls(*(sent(part, device) for part in parts))
+        return cls(*(part.to(device) for part in parts))
 
     @property
     def is_live(self) -> Tensor:
         return self.scores > -torch.inf
-
-    @property
-    def going(self) -> Tensor:
-        """The utterances that have a live path."""
-        return self.is_live.any(1).nonzero()[:, 0]
 
     def select(self, utterances: Tensor) -> "Beams":
         return Beams(*(part[utterances] for part in self))

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from auricle.whisper.beams import CANDIDATES, Path
-from auricle.whisper.device import sent
 from auricle.whisper.features import FRAMES_PER_POSITION, FRAMES_PER_SECOND
 from auricle.whisper.model import Model
 from auricle.whisper.network import Conditioning
@@ -58,7 +57,7 @@ def decode(
     heard = network.encode(features, conditioning)
     slots = conditioning.decoder_prefix if conditioning else None
     prompt = vocabulary.prompt(language, 0 if slots is None else slots.shape[1])
-    prompts = sent(torch.tensor([prompt] * len(features)), network.device)
+    prompts = torch.tensor([prompt] * len(features), device=network.device)
     seconds = [len(utterance) / FRAMES_PER_SECOND for utterance in features]
     found = search(network, vocabulary, heard, prompts, seconds, beam, prefix=slots)
 

@@ -42,12 +42,6 @@ def gains_from_packing(device: torch.device) -> bool:
     return device.type == "cpu" and _has("avx2") and "fbgemm" in quantized.supported_engines
 
 
-def sent(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """On the device. Unlike a plain copy, this does not wait for a GPU's earlier work."""
-    is_upload = tensor.is_cpu and device.type == "cuda"
-    return tensor.pin_memory().to(device, non_blocking=True) if is_upload else tensor.to(device)
-
-
 def leaves_cores_free(device: torch.device) -> bool:
     return device.type != "cpu"
 

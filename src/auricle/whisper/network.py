@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from auricle.whisper.attention import Memory, Padding
-from auricle.whisper.device import sent
 from auricle.whisper.features import FRAMES_PER_POSITION, FULL_WINDOW, POSITIONS, pad
 from auricle.whisper.lora import Projection
 from auricle.whisper.packing import Product, in_bfloat16, in_float16, in_int8
@@ -146,7 +145,7 @@ class Whisper(nn.Module):
 
     def convolve(self, padded: Tensor) -> Tensor:
         """From what `pad` gives to the encoder's input, [B, T, D]."""
-        x = sent(padded, self.device).to(self.embedding.dtype)
+        x = padded.to(self.device, non_blocking=True).to(self.embedding.dtype)
         for convolution in (self.conv1, self.conv2):
             # As a plain product, since a convolution is planned anew for each length.
             width, step = x.shape[2], convolution.stride[0]
@@ -188,7 +187,7 @@ class Whisper(nn.Module):
         self, padded: Tensor, windows: Tensor, conditioning: Conditioning | None = None
     ) -> list[Memory]:
         x, prefix = self.convolve(padded), 0
-        windows = sent(windows, x.device)
+        windows = windows.to(x.device, non_blocking=True)
         if conditioning is not None:
             prefix = conditioning.encoder_prefix.shape[1]
             x = torch.cat([conditioning.encoder_prefix.to(x), x], dim=1)

@@ -13,8 +13,7 @@ from torch.nn import functional
 
 from auricle.whisper.attention import Memory
 from auricle.whisper.beams import CANDIDATES, Beams, Choices, Path, inherit, trace
-from auricle.whisper.device import sent
-from auricle.whisper.graphs import Recorder, has_graphs
+from auricle.whisper.graphs import has_graphs, recorded
 from auricle.whisper.network import Past, Whisper
 from auricle.whisper.tokens import Vocabulary
 
@@ -22,8 +21,6 @@ ROOM_STEPS = 16
 """The memory of what was said grows by this many steps at a time."""
 GPU_STEPS_AT_ONCE = 8
 """Between two looks at which utterances have ended. A CPU looks after each step."""
-
-recorded = Recorder()
 
 
 def candidates(network: Whisper, hidden: Tensor, bans: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,7 +43,7 @@ def _bans(network: Whisper, vocabulary: Vocabulary, tokens: Sequence[int]) -> Te
     """What to add to the logits so that neither these tokens nor the special ones are said."""
     bans = torch.zeros(len(network.embedding), dtype=network.embedding.dtype)
     bans[list(tokens)] = bans[vocabulary.end + 1 :] = -torch.inf
-    return sent(bans, network.device)
+    return bans.to(network.device, non_blocking=True)
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ def search(
         prompted.said,
         prompted.hidden.new_zeros(count, width, length),
         torch.arange(length, length + width, device=device),
-        torch.arange(length, length + 1, device=device),
+        torch.tensor([length], device=device),
     )
     batch = _Batch(
         network,
@@ -143,7 +140,7 @@ def search(
     chosen = batch.choose(*(part[:, None].expand(-1, width, -1) for part in first))
 
     steps: list[list[Sequence[object]]] = [[] for _ in seconds]
-    for owners, choices in list(_to_the_end(batch, chosen)):  # Reading one waits for the device.
+    for owners, choices in _to_the_end(batch, chosen):
         for owner, *own in zip(owners, *(part.tolist() for part in choices), strict=True):
             steps[owner].append(own)
     return [trace(*each, vocabulary.end) for each in zip(steps, seconds, strict=True)]
@@ -156,9 +153,7 @@ def _to_the_end(batch: _Batch, first: Choices) -> Iterator[tuple[list[int], Choi
     is_gpu = has_graphs(batch.latest.device)
     at_once = GPU_STEPS_AT_ONCE if is_gpu else 1
     step: Callable[[], Choices]
-    # A GPU is still encoding, so its first step is recorded without a look.
-    going = torch.arange(len(owners)) if is_gpu else batch.beams.going
-    while len(going):
+    while len(going := batch.beams.is_live.any(1).nonzero()[:, 0]):
         before = batch
         # Copying the memory costs about a step, so wait until a third of the batch has ended.
         if 3 * len(going) <= 2 * len(owners):
@@ -168,4 +163,4 @@ def _to_the_end(batch: _Batch, first: Choices) -> Iterator[tuple[list[int], Choi
         if batch is not before:
             step = recorded(batch.step) if is_gpu else batch.step
         yield from [(owners, Choices(*map(Tensor.clone, step()))) for _ in range(at_once)]
-        room, going = room - at_once, batch.beams.going
+        room -= at_once
