@@ -9,10 +9,15 @@ import json
 import os
 from pathlib import Path
 
+import av
 import numpy as np
 from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
 
 RATE = 16_000
+
+# faster-whisper 1.2.1 opens files with an option that av 19 no longer has.
+_open = av.open
+av.open = lambda *given, metadata_errors=None, **options: _open(*given, **options)
 
 
 def converted(name, folder):
@@ -27,7 +32,9 @@ def converted(name, folder):
 
 
 def load(path):
-    model = WhisperModel(str(path), device="cpu", compute_type="int8", cpu_threads=os.cpu_count())
+    model = WhisperModel(
+        str(path), device="cpu", compute_type="int8", cpu_threads=os.process_cpu_count()
+    )
     return BatchedInferencePipeline(model)
 
 

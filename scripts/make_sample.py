@@ -102,7 +102,7 @@ class Manner:
     noise_db: float
 
     @classmethod
-    def draw(cls, rng: Generator) -> "Manner":
+    def draw(cls, rng: Generator) -> Manner:
         """The ranges are narrow so that what is learnt from one speaker helps with the next."""
         return cls(
             slowness=rng.uniform(1.35, 1.5),

@@ -4,6 +4,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import av
+import av.filter
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,7 +20,7 @@ def encode(path, samples, codec, rate, *, video=False):
     with av.open(str(path), "w") as container:
         picture = container.add_stream("mpeg4", 5, width=32, height=32) if video else None
         stream = container.add_stream(codec, rate, layout="mono")
-        stream.bit_rate = 64_000
+        stream.cctx.bit_rate = 64_000
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = SAMPLE_RATE, 0
         container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -138,6 +139,14 @@ def test_a_name_with_a_colon_is_a_file(tmp_path, wav, monkeypatch):
     wav("concat:10:30 100%d.wav")
     monkeypatch.chdir(tmp_path)
     assert duration("concat:10:30 100%d.wav") == 1
+
+
+def test_tags_may_be_in_any_encoding(wav, write):
+    content = wav("a.wav").read_bytes()
+    tags = b"LIST\x14\0\0\0INFOINAM\x08\0\0\0" + "Ménière\0".encode("cp1252")
+    size = (len(content) + len(tags) - 8).to_bytes(4, "little")
+    tagged = write("b.wav", b"RIFF" + size + content[8:36] + tags + content[36:])
+    assert np.array_equal(read_audio(tagged), read_audio(tagged.with_name("a.wav")))
 
 
 def test_no_connection_is_opened(write):

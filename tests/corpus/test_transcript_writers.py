@@ -94,6 +94,7 @@ def rows(draw):
     ]
     start, end = draw(st.sampled_from([(times[0], times[-1]), (None, None)]))
     role = draw(st.sampled_from([None, "participant", "investigator", "the nurse"]))
+    words = tuple(map(Word, tokens, times[1::2], times[2::2], strict=False))
     return Utterance(
         "",
         start=start,
@@ -103,7 +104,7 @@ def rows(draw):
         role_guessed=bool(role) and draw(st.booleans()),
         text=" ".join(tokens),
         source="model",
-        words=tuple(map(Word, tokens, times[1::2], times[2::2])) if draw(st.booleans()) else None,
+        words=words if draw(st.booleans()) else None,
     )
 
 
@@ -240,7 +241,8 @@ def test_ffmpeg_shows_markup_in_text_as_text(save, form):
         stream = file.streams.subtitles[0]
         packet = next(file.demux(stream))
         assert (packet.pts * packet.time_base, packet.duration * packet.time_base) == (1, 2.5)
-        assert stream.decode(packet)[0].ass.decode().replace("\u2060", "").endswith("a <b> --> & c")
+        shown = stream.decode(packet)[0].ass.decode().replace("\u2060", "")
+        assert re.sub(r"\{\\kf\d+\}", "", shown).endswith("a <b> --> & c")  # less the words' times
 
 
 @needs("praat")

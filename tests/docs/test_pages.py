@@ -33,7 +33,7 @@ AURICLE = typer.main.get_command(app)
 SYNOPSIS = r"\[--|\b(RUN|DIR|CORPUS|SPEAKER)\b"
 PARSED_ONLY = r"auricle demo|auricle study studies/|.*torchrun "
 """The demo and torchrun have tests of their own, and the papers' studies take days."""
-SETTING_UP = r"python3 -m venv|source |pip install|make |export |first="
+SETTING_UP = r"python[0-9.]+ -m venv|source |pip install|make |export |first="
 """`make test-newest` installs, and the others belong to a Slurm script."""
 SHELL = r"\(?(cp|curl|find \.|grep|ls|mkdir|mv|rm|sctk|sed|umask) (?!.*(~| /))"
 """These run for real, so they must keep to the reader's folder."""

@@ -296,7 +296,7 @@ def test_an_edit_that_cannot_count_is_named_and_deleting_the_note_confirms_it(ca
 
 
 def test_cutting_a_line_or_changing_its_case_confirms_no_word(call):
-    edit(call / "out/call.cha", r"(\*INV:.*) (Valley National Bank)", "\\1 .\n*INV:\t\\2")
+    edit(call / "out/call.cha", r"(\*INV:.*) ((?i:valley national bank))", "\\1 .\n*INV:\t\\2")
     edit(call / "out/transcripts.jsonl", '"text": "My name', '"text": "my name')
     for name in ("call.cha", "transcripts.jsonl"):
         assert not any(row.label for row in read_corpus(call / "out" / name))

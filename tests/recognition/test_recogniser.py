@@ -105,7 +105,7 @@ def test_any_encoding_gives_the_same_words(stock, sentences, tmp_path, name, cod
     frame.sample_rate, frame.pts = RATE, 0
     with av.open(str(tmp_path / name), "w") as file:
         stream = file.add_stream(codec, rate=rate, layout="stereo")
-        stream.bit_rate = 128_000
+        stream.cctx.bit_rate = 64_000
         file.mux([*stream.encode(frame), *stream.encode(None)])
     assert said(stock.transcribe(tmp_path / name, language="en")) == CALL_ME
 

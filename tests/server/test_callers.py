@@ -81,7 +81,7 @@ def test_a_stream_adapts_as_it_goes_and_a_named_one_shares_the_callers_history(
 ):
     caller, speech = open_server.of("streamer"), spaced([earlier, later])
     named, unnamed = caller.say(speech, speaker="p1"), caller.say(speech)
-    assert all(map(same, named, unnamed))
+    assert all(map(same, named, unnamed, strict=True))
     assert not same(caller.say(spaced([0 * earlier, later]))[0], named[1])
     assert not same(caller.upload(later, speaker="p1"), fresh)
 

@@ -57,7 +57,7 @@ def test_rows_in_bfloat16_are_close_too(packing, most, rows):
     found = packing(weight, bias)(x)
     assert found.dtype == torch.bfloat16
     assert error(found.float(), functional.linear(x.float(), weight.float(), bias.float())) < most
-    assert all(map(torch.equal, before, (x, weight)))
+    assert all(map(torch.equal, before, (x, weight), strict=True))
 
 
 @has_bfloat16

@@ -192,7 +192,7 @@ def _findings(run: Path, delivery: Delivery) -> Findings | None:
     """The delivered model's, if it and all that goes with it are whole."""
     try:
         findings = Findings.model_validate_json((run / FINDINGS).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
     files = [run / name for name in (REPORT, QUEUE, delivery.adapter, delivery.estimator)]
     are_whole = all(map(Path.exists, files)) and all(is_whole(file.parent) for file in files[2:])

@@ -128,7 +128,7 @@ def _sample(model: Model, slices: Sequence[Utterance]) -> list[Utterance]:
     """Of like length, as batches are, and enough for one even if half of each is silence."""
     lengths = np.sort([_frames([row]) for row in slices])
     typical = int(lengths[lengths.cumsum().searchsorted(lengths.sum() / 2)])
-    shuffled = [slices[n] for n in np.random.default_rng(0).permutation(len(slices))]
+    shuffled = [slices[n] for n in np.random.default_rng(0).permutation(len(slices)).tolist()]
     shuffled.sort(key=lambda u: ((u.start or 0) // SAMPLED_SECONDS, abs(_frames([u]) - typical)))
     return shuffled[: _batch_size(model, ceil(typical / 2))]
 

@@ -30,7 +30,7 @@ class Scored:
     result: RoundResult
     alignments: Sequence[Alignment]
 
-    def beats(self, other: "Scored") -> bool:
+    def beats(self, other: Scored) -> bool:
         is_lower = self.result.error_rate < other.result.error_rate
         return is_lower and mapsswe(self.alignments, other.alignments).p_value < SIGNIFICANCE
 

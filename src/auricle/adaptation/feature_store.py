@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
 import torch
@@ -83,8 +83,7 @@ class FeatureStore:
         files = {audio: self._turns_file(audio, rows, hint) for audio, rows in uncut.items()}
         known = {audio: _read_turns(file) for audio, file in files.items()}
         missing = [(audio, uncut[audio]) for audio in files if known[audio] is None]
-        size = 2 * torch.get_num_threads()
-        lots = [dict(missing[start : start + size]) for start in range(0, len(missing), size)]
+        lots = [dict(lot) for lot in batched(missing, 2 * torch.get_num_threads(), strict=False)]
         failed = {}
         with task("Finding speech and speakers", len(missing)) as advance:
             for _, results in spread(partial(_find_turns, hint), lots, advance):
@@ -162,7 +161,7 @@ class FeatureStore:
 def _read_turns(file: Path) -> list[Turn] | None:
     try:
         return _Turns.validate_json(file.read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
 
 

@@ -25,7 +25,7 @@ class Item:
     def key(self) -> tuple[str, str]:
         return self.piece.key, self.speaker
 
-    def spoken_by(self, row: Utterance) -> "Item":
+    def spoken_by(self, row: Utterance) -> Item:
         local = local_name(row)
         speaker = f"{self.recording}/{local}" if local else row.speaker or self.recording
         known = known_as(row) or self.recording

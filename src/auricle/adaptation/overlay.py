@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from heapq import merge
-from typing import Generic, TypeVar
 
 from auricle.corpus.gaps import shared_columns
 from auricle.corpus.naming import local_prefix
@@ -24,7 +23,6 @@ SAME_SECONDS = 0.05
 SHORTEST_REST_SECONDS = 1
 
 Placed = tuple[Place, Utterance]
-_Thing = TypeVar("_Thing")
 
 
 def is_corrected(row: Utterance) -> bool:
@@ -126,7 +124,7 @@ def _has_text(correction: Correction) -> bool:
 
 def _match(
     rows: Sequence[Placed],
-    cut: "_Timeline[int]",
+    cut: _Timeline[int],
     corrections: Sequence[Correction],
     persons: Collection[str],
 ) -> tuple[dict[int, Correction], list[Correction], int]:
@@ -154,7 +152,7 @@ def _match(
     return own, loose, passed_over
 
 
-def _voice_at(place: Place, voices: "_Timeline[int]") -> int | None:
+def _voice_at(place: Place, voices: _Timeline[int]) -> int | None:
     """The age of the change of speaker that covers the place best, if any covers half."""
     votes = ((round(_share(place, other), 1), age) for other, age in voices.overlapping(place))
     return max((vote for vote in votes if vote[0] > 0.5), default=(0, None))[1]
@@ -236,13 +234,13 @@ def _share(one: Place, other: Place) -> float:
     return (min(one.end, other.end) - max(one.start, other.start)) / max(shorter, 1e-3)
 
 
-class _Timeline(Generic[_Thing]):
-    def __init__(self, things: Iterable[tuple[Place, _Thing]]) -> None:
+class _Timeline[Thing]:
+    def __init__(self, things: Iterable[tuple[Place, Thing]]) -> None:
         self.things = sorted(things, key=lambda pair: pair[0].start)
         self._starts = [place.start for place, _ in self.things]
         self._longest = max((place.end - place.start for place, _ in self.things), default=0)
 
-    def overlapping(self, span: Place) -> list[tuple[Place, _Thing]]:
+    def overlapping(self, span: Place) -> list[tuple[Place, Thing]]:
         """In order of time. Those that only touch it are left out."""
         first = bisect_left(self._starts, span.start - self._longest)
         near = self.things[first : bisect_left(self._starts, span.end + SAME_SECONDS)]

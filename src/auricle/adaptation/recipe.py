@@ -86,7 +86,7 @@ class Recipe(BaseModel):
         return training
 
     @classmethod
-    def load(cls, name_or_file: str | Path) -> "Recipe":
+    def load(cls, name_or_file: str | Path) -> Recipe:
         """A named recipe, or a TOML file of `base = NAME` and the keys that differ from it."""
         if name_or_file in NAMED:
             return NAMED[str(name_or_file)]
@@ -102,7 +102,7 @@ class Recipe(BaseModel):
         except (tomllib.TOMLDecodeError, AuricleError) as error:
             raise AuricleError(f"{name_or_file}: {error}") from error
 
-    def replace(self, **changes: Any) -> "Recipe":
+    def replace(self, **changes: Any) -> Recipe:
         """A copy with these keys changed. A dict changes some keys of a spell of training."""
         values = self.model_dump()
         for key, value in changes.items():

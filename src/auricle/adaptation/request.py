@@ -32,7 +32,7 @@ class Start:
     """All that it has learnt from."""
 
     @classmethod
-    def find(cls, model: str | os.PathLike[str]) -> "Start":
+    def find(cls, model: str | os.PathLike[str]) -> Start:
         run = Path(model)
         if not is_run(run):
             return cls(find_checkpoint(os.fspath(model)))
@@ -83,7 +83,7 @@ class Request:
         hint: SpeakerHint,
         problems: Sequence[Problem],
         digests: dict[Path | None, str],
-    ) -> "Request":
+    ) -> Request:
         parts = [sides.labelled, sides.unlabelled, sides.dev, *filter(None, [sides.set_aside])]
         speech, errors = identify_speech(parts, digests, hint), error_digests(problems)
         language = language or start.language

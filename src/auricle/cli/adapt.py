@@ -90,7 +90,7 @@ def _share_or_file(text: str) -> float | Path:
         return Path(text)
 
 
-def _show(estimate: "Estimate", out: Path) -> None:
+def _show(estimate: Estimate, out: Path) -> None:
     import shutil
 
     from rich.filesize import decimal
@@ -114,7 +114,7 @@ def _show(estimate: "Estimate", out: Path) -> None:
     )
 
 
-def _summarise(run: "Run") -> None:
+def _summarise(run: Run) -> None:
     findings = run.findings
     if findings.validated:
         _show_errors(findings)
@@ -127,7 +127,7 @@ def _summarise(run: "Run") -> None:
         print(f"To correct the most doubtful speech: auricle review {run.path}")
 
 
-def _show_errors(findings: "Findings") -> None:
+def _show_errors(findings: Findings) -> None:
     print(f"{'Model':<14}Dev {findings.unit} error")
     for each in findings.rounds:
         mark = "  delivered" if each.name == findings.delivered else ""

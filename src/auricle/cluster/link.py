@@ -36,9 +36,8 @@ class Link:
             attempt = os.getenv("TORCHELASTIC_RESTART_COUNT", "0")
             store = distributed.PrefixStore(attempt, store)  # type: ignore[attr-defined]
             distributed.init_process_group("gloo", None, SILENCE, size, rank, store)
-            self._work = distributed.new_group(
-                timeout=_FOR_EVER, backend="cpu:gloo,cuda:nccl" if has_gpus else "gloo"
-            )
+            backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
+            self._work: Any = distributed.new_group(timeout=_FOR_EVER, backend=backend)
         except RuntimeError as error:
             raise AuricleError(
                 "The processes could not connect. On each machine, set GLOO_SOCKET_IFNAME to the "

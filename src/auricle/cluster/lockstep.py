@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from auricle.cluster.link import Link
-
-Result = TypeVar("Result")
 
 
 class _AnotherFailed(Exception):
@@ -22,7 +19,7 @@ class Lockstep:
         self.rank, self.size = (link.rank, link.size) if link else (0, 1)
         self.leads = self.rank == 0
 
-    def run(self, work: Callable[["Lockstep"], Result]) -> Result | None:
+    def run[Result](self, work: Callable[[Lockstep], Result]) -> Result | None:
         """None if another process failed, in which case this one stops at its next sum."""
         with suppress(_AnotherFailed):
             try:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -27,9 +27,6 @@ from auricle.errors import AuricleError
 from auricle.files import make_private_folder
 from auricle.progress import Advance, log
 from auricle.whisper.device import choose_device
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _helpers: ContextVar[Link | None] = ContextVar("helpers", default=None)
 
@@ -64,7 +61,7 @@ def helped_by(link: Link | None) -> Iterator[None]:
         _helpers.reset(token)
 
 
-def spread(
+def spread[Task, Result](
     work: Callable[[Task, Advance], Result],
     tasks: Sequence[Task],
     advance: Advance,
@@ -88,7 +85,7 @@ def spread(
             yield number, replies[rank].result
 
 
-def spread_with_next(
+def spread_with_next[Task, Result](
     work: Callable[[tuple[Task, Task | None], Advance], Result],
     tasks: Sequence[Task],
     advance: Advance,
@@ -100,7 +97,9 @@ def spread_with_next(
     return spread(work, pairs, advance, lambda pair: ties(pair[0]))
 
 
-def _hands(tasks: Sequence[Task], ties: Callable[[Task], Iterable[Hashable]]) -> list[list[int]]:
+def _hands[Task](
+    tasks: Sequence[Task], ties: Callable[[Task], Iterable[Hashable]]
+) -> list[list[int]]:
     link = _helpers.get()
     return deal(list(map(ties, tasks)), link.size) if link else [list(range(len(tasks)))]
 
@@ -119,7 +118,7 @@ def deal(ties: Sequence[Iterable[Hashable]], processes: int) -> list[list[int]]:
     return sorted(map(sorted, hands), key=len, reverse=True)
 
 
-def together(work: Callable[[Lockstep], Result]) -> Result:
+def together[Result](work: Callable[[Lockstep], Result]) -> Result:
     """Run `work` in all processes at once, and give the leader's result."""
     if link := _helpers.get():
         link.broadcast(_Order(pack(work), None))
@@ -127,7 +126,7 @@ def together(work: Callable[[Lockstep], Result]) -> Result:
     return result  # type: ignore[return-value]  # It is None only where an error was raised.
 
 
-def _take_part(link: Link | None, own: Callable[[], Result]) -> tuple[Result, list[_Reply]]:
+def _take_part[Result](link: Link | None, own: Callable[[], Result]) -> tuple[Result, list[_Reply]]:
     try:
         with helped_by(None):
             result = own()

@@ -40,7 +40,7 @@ class Estimator:
         save_tensors(path, weights, {"kind": self.kind, "calibration": self.calibration})
 
     @classmethod
-    def load(cls, path: Path) -> "Estimator":
+    def load(cls, path: Path) -> Estimator:
         weights, note = load_tensors(path)
         network = None
         if weights:

@@ -27,9 +27,7 @@ class Marked:
     correct: Sequence[bool | None]
 
     @classmethod
-    def against(
-        cls, reference: str, hypothesis: Hypothesis, speaker: str, language: str
-    ) -> "Marked":
+    def against(cls, reference: str, hypothesis: Hypothesis, speaker: str, language: str) -> Marked:
         words = [word.text.strip() for word in hypothesis.words]
         return cls(hypothesis, speaker, correct_words(reference, words, language))
 

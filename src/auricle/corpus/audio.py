@@ -1,6 +1,5 @@
 """Any local recording, as mono samples at 16 kHz."""
 
-import gc
 import logging
 import stat
 from collections import deque
@@ -11,7 +10,6 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import av
-import av.filter
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
@@ -95,7 +93,7 @@ def cut_spans(
 
 def stream_audio(
     path: str | Path, channel: int | None = None, losses: Losses | None = None
-) -> Generator[Samples, None, None]:
+) -> Generator[Samples]:
     """The recording, or one of its channels, in blocks of about ten seconds."""
     count = 0
     with open_audio(path) as container:
@@ -146,7 +144,7 @@ def packet_seconds(container: InputContainer) -> float:
 
 def count_channels(path: str | Path) -> int:
     with open_audio(path) as container:
-        return container.streams.audio[0].channels
+        return container.streams.audio[0].cctx.channels
 
 
 def decoded_duration(path: str | Path, losses: Losses | None = None) -> float:
@@ -162,12 +160,9 @@ def open_audio(path: str | Path) -> Iterator[InputContainer]:
             raise AuricleError(f"{path}: not a file")
         if not status.st_size:
             raise AuricleError(f"{path}: the file is empty")
-        # The prefix keeps a name from being taken as a URL, and the whitelist keeps a playlist
-        # from following one.
+        # A `Path` is never taken as a URL, and the whitelist keeps a playlist from following one.
         with av.open(
-            f"file:{Path(path).absolute()}",
-            container_options={"protocol_whitelist": "file"},
-            metadata_errors="replace",
+            Path(path), "r", container_options={"protocol_whitelist": "file"}
         ) as container:
             _refuse_if_unusable(container, path)
             yield container
@@ -183,13 +178,13 @@ def open_audio(path: str | Path) -> Iterator[InputContainer]:
 def _refuse_if_unusable(container: InputContainer, path: str | Path) -> None:
     if not container.streams.audio:
         raise AuricleError(f"{path}: has no sound track")
-    stream, rates = container.streams.audio[0], limits.SAMPLE_RATES
-    if not stream.codec_context:
+    codec, rates = container.streams.audio[0].cctx, limits.SAMPLE_RATES
+    if not codec:
         raise AuricleError(f"{path}: cannot be read as audio (its encoding is unknown)")
-    if stream.sample_rate not in rates or not 1 <= stream.channels <= limits.CHANNELS:
+    if codec.sample_rate not in rates or not 1 <= codec.channels <= limits.CHANNELS:
         raise AuricleError(
-            f"{path}: cannot be read as audio (channels: {stream.channels}, at "
-            f"{stream.sample_rate} Hz; the limits are 1 to {limits.CHANNELS}, at {rates[0]} to "
+            f"{path}: cannot be read as audio (channels: {codec.channels}, at "
+            f"{codec.sample_rate} Hz; the limits are 1 to {limits.CHANNELS}, at {rates[0]} to "
             f"{rates[-1]} Hz)"
         )
     _refuse_if_too_long(stated_seconds(container), path)
@@ -262,21 +257,7 @@ def _gather(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
 
 def _resample(blocks: Iterator[av.AudioFrame]) -> Iterator[Samples]:
     """Yield arrays of [samples, channels]."""
-    resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE)
-    try:
-        for block in chain(blocks, [None]):  # None flushes the last few samples out of the filter.
-            for frame in resampler.resample(block):
-                yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
-    finally:
-        _release(resampler)
-
-
-def _release(resampler: av.AudioResampler) -> None:
-    """Its graph and the graph's filters refer to each other, and it has no way to be closed.
-
-    Left to the garbage collector, hundreds pile up, each with megabytes and threads of its own.
-    """
-    graphs = [part for part in gc.get_referents(resampler) if isinstance(part, av.filter.Graph)]
-    for filters in gc.get_referents(*graphs):
-        if isinstance(filters, dict | list):
-            filters.clear()
+    resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE, threads=1)
+    for block in chain(blocks, [None]):  # None flushes the last few samples out of the filter.
+        for frame in resampler.resample(block):
+            yield np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)

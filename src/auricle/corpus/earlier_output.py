@@ -38,7 +38,7 @@ def relinked(part: Part, recordings: Sequence[Recording]) -> Part:
 def most_alike(path: Path, others: Iterable[Path]) -> Path | None:
     """The one whose path ends most like this, if there is only one."""
     likeness = {
-        other: len([*takewhile(bool, map(eq, path.parts[::-1], other.parts[::-1]))])
+        other: len([*takewhile(bool, map(eq, path.parts[::-1], other.parts[::-1], strict=False))])
         for other in others
     }
     most = max(likeness.values(), default=0)

@@ -75,7 +75,7 @@ class Surroundings:
             children, recordings = self._listings[folder] = defaultdict(list), []
             try:
                 paths = sorted(p for p in folder.iterdir() if not is_hidden(p.name))
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 paths = []
             # What is no folder gives an empty listing later, which saves asking about each file.
             for path in paths:

@@ -34,7 +34,7 @@ class Locator:
             path = self._found[typed] = folder.find(name)
         return path
 
-    def _folder(self, typed: str) -> "_Folder":
+    def _folder(self, typed: str) -> _Folder:
         top = "~/" if typed.startswith("~/") else Path(typed).anchor
         if top not in self._folders:
             self._folders[top] = _Folder(Path.home() if top == "~/" else self._base.path / top)
@@ -44,7 +44,7 @@ class Locator:
             return self._moved(steps) or folder
         return folder
 
-    def _moved(self, steps: tuple[str, ...]) -> "_Folder | None":
+    def _moved(self, steps: tuple[str, ...]) -> _Folder | None:
         """C:/Users/ann/study/audio is `audio` in the folder `study` that holds the manifest."""
         places = {fold(step): at for at, step in enumerate(steps)}
         for home in (self._base.path, *self._base.path.parents):
@@ -65,7 +65,7 @@ class _Folder:
     def names(self) -> set[str]:
         try:
             return set(os.listdir(self.path))  # noqa: PTH208 (a Path each is slow)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return set()
 
     @cached_property
@@ -77,7 +77,7 @@ class _Folder:
                 spellings[key].append(name)
         return spellings
 
-    def below(self, steps: tuple[str, ...]) -> "_Folder":
+    def below(self, steps: tuple[str, ...]) -> _Folder:
         folder = self
         for at, step in enumerate(steps):
             if step not in folder._children:

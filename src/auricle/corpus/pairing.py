@@ -88,7 +88,7 @@ class _Pairing:
                 named = own if is_stale else named
             if candidates := named or own:
                 self._choose(found, *candidates)
-            elif (path := _absolute(found)) and os.path.isfile(path):  # noqa: PTH113 (never raises)
+            elif (path := _absolute(found)) and path.is_file():
                 self.pairs[found] = self._recording(found, path)
 
     def pair_nearby(self) -> None:

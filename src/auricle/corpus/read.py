@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from auricle.corpus.exclude import Exclusions
 from auricle.corpus.folder import Search
@@ -14,7 +13,7 @@ from auricle.corpus.recordings import apply_recordings
 from auricle.corpus.utterance import Corpus, Origin, Problem, Utterance
 from auricle.errors import AuricleError
 
-Source: TypeAlias = str | Path | Utterance | Corpus | Sequence["Source"]
+type Source = str | Path | Utterance | Corpus | Sequence[Source]
 
 PROBLEMS_IN_AN_ERROR = 10
 

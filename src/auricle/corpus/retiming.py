@@ -42,5 +42,5 @@ def retimed(words: tuple[Word, ...] | None, text: str) -> tuple[Word, ...] | Non
                 start = words[i - 1].end if i else words[0].start
                 end = max(start, words[i].start) if i < len(words) else start
             edges = [round(start + (end - start) * n / (j_stop - j), 3) for n in range(j_stop - j)]
-            timed += map(Word, new[j:j_stop], edges, [*edges[1:], end])
+            timed += map(Word, new[j:j_stop], edges, [*edges[1:], end], strict=True)
     return tuple(timed)

@@ -160,7 +160,7 @@ def _take_words(row: Row, source: str | None) -> tuple[Word, ...] | None:
         return None
     try:
         words = tuple(map(_word, row["words"]))
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except KeyError, TypeError, ValueError, OverflowError:
         if source == "model":
             raise ValueError("each of the words needs a word, a start and an end") from None
         return None

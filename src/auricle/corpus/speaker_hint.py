@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from auricle.corpus.media import fold, longest_ending, without_media_suffix
 from auricle.corpus.transcripts.nist import read_rttm
@@ -12,7 +11,7 @@ from auricle.corpus.utterance import Utterance
 from auricle.errors import AuricleError
 from auricle.progress import log
 
-Speakers: TypeAlias = int | str | Path | None
+type Speakers = int | str | Path | None
 """A number, `"channels"`, or an RTTM file or a folder of them."""
 
 MOST_SPEAKERS = 12
@@ -26,7 +25,7 @@ class SpeakerHint:
     """From RTTM, for each recording that it names."""
 
     @classmethod
-    def of(cls, speakers: Speakers, utterances: Sequence[Utterance] = ()) -> "SpeakerHint":
+    def of(cls, speakers: Speakers, utterances: Sequence[Utterance] = ()) -> SpeakerHint:
         recordings = {u.audio for u in utterances if u.audio and u.is_uncut}
         if speakers is not None and utterances and not recordings:
             log.warning("--speakers is not used: manifests or transcripts give all the utterances")

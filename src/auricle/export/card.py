@@ -48,6 +48,6 @@ def _licence(source: Source) -> str | None:
 def _findings(run: Path) -> Findings | None:
     try:
         return Findings.model_validate_json((run / FINDINGS).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         log.warning("%s cannot be read, so the model card gives no error rate.", run / FINDINGS)
         return None

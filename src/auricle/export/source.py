@@ -22,7 +22,7 @@ class Source:
     adapter: Adapter
 
     @classmethod
-    def load(cls, run: Path) -> "Source":
+    def load(cls, run: Path) -> Source:
         if not is_run(run):
             raise AuricleError(f"{run} is not a run. Give the folder that `auricle adapt` wrote.")
         delivery = read_delivery(run)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +78,7 @@ def read_clips(utterances: Sequence[Utterance], bands: int) -> Iterator[Clip | F
     # Threads read the start of several recordings, which for short ones is all of them. Features
     # are made here afterwards, since torch has threads of its own.
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        while group := list(islice(readers, RECORDINGS_AT_ONCE)):
+        for group in batched(readers, RECORDINGS_AT_ONCE, strict=False):
             heads = list(pool.map(lambda reader: list(islice(reader, 2)), group))
             for head, reader in zip(heads, group, strict=True):
                 for sound in chain(head, reader):
@@ -147,6 +147,5 @@ def _clip(sound: _Sound, bands: int) -> Clip:
         )
     kept = np.flatnonzero(with_margins(speech))
     sounding = ~find_pauses(Scan(speech, frame_power(samples)))
-    return Clip(
-        index, start, end, level(log_mel(samples, bands)[kept]), kept, sounding[kept], is_whole
-    )
+    features = level(log_mel(samples, bands)[torch.from_numpy(kept)])
+    return Clip(index, start, end, features, kept, sounding[kept], is_whole)

@@ -6,7 +6,6 @@ All places and lengths are in frames of 10 ms.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 from scipy.ndimage import binary_opening, maximum_filter1d, minimum_filter1d, uniform_filter1d
@@ -24,8 +23,6 @@ CUTTING_PAUSE = 200
 LONGEST_PIECE = 1200
 LOUDNESS_STEP_DB = 14
 """Whisper skips a voice that is much quieter than another in its window, so they are cut apart."""
-
-_Who = TypeVar("_Who")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,11 +113,11 @@ def _shortened(start: int, stop: int, level: Samples) -> Iterator[tuple[int, int
     yield start, stop
 
 
-def join_phrases(
-    phrases: Sequence[Phrase], speakers: Sequence[_Who], frames: int
-) -> list[tuple[int, int, _Who]]:
+def join_phrases[Who](
+    phrases: Sequence[Phrase], speakers: Sequence[Who], frames: int
+) -> list[tuple[int, int, Who]]:
     """The start, stop and speaker of each piece, in a recording of so many `frames`."""
-    stretches: list[tuple[list[Phrase], _Who]] = []
+    stretches: list[tuple[list[Phrase], Who]] = []
     for phrase, speaker in zip(phrases, speakers, strict=True):
         if stretches and stretches[-1][1] == speaker and _goes_on(stretches[-1][0], phrase):
             stretches[-1][0].append(phrase)

@@ -1,7 +1,7 @@
 """Telling the speakers of a recording apart by their voices."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -29,17 +29,15 @@ def diarise(path: Path, phrases: Sequence[Phrase], count: int | None) -> list[in
 
 def embed_phrases(path: Path, phrases: Sequence[Phrase]) -> NDArray[np.float32]:
     spans = [(p.start / FRAMES_PER_SECOND, p.stop / FRAMES_PER_SECOND) for p in phrases]
-    features = map(_heard, phrases, read_spans(path, spans))
-    embeddings = []
-    while batch := list(islice(features, EMBEDDED_AT_ONCE)):
-        embeddings.append(embed(torch.stack(batch)).numpy().copy())
-    return np.concatenate(embeddings)
+    features = map(_heard, phrases, read_spans(path, spans), strict=True)
+    batches = batched(features, EMBEDDED_AT_ONCE, strict=False)
+    return np.concatenate([embed(torch.stack(batch)).numpy().copy() for batch in batches])
 
 
 def _heard(phrase: Phrase, samples: Samples) -> Tensor:
     """Its sounding frames, repeated to one length so that all phrases batch together."""
     frames = np.resize(np.flatnonzero(phrase.sounding), HEARD_FRAMES)
-    return log_mel(samples, BANDS)[frames]
+    return log_mel(samples, BANDS)[torch.from_numpy(frames)]
 
 
 def change_costs(phrases: Sequence[Phrase]) -> NDArray[np.float64]:

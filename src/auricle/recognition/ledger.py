@@ -34,7 +34,7 @@ def read_ledger(folder: Path) -> Ledger | None:
         content = json.loads((folder / LEDGER).read_bytes())
         refuse_newer(folder, dict(content).get("format", FORMAT), FORMAT)
         return Ledger.model_validate(content)
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from auricle.recognition.rows import to_rows
 from auricle.recognition.sentences import Heard
 from auricle.recognition.transcription import Transcription
 
-Live: TypeAlias = tuple[str | None, NDArray[np.floating]]
+type Live = tuple[str | None, NDArray[np.floating]]
 """A speaker's name, and one utterance's mono samples at 16 kHz."""
 
 

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from auricle.corpus.jsonl import read_jsonl, relative_path, to_jsonl
 from auricle.corpus.merge import origin_of
@@ -38,7 +37,6 @@ TRANSCRIPTS = "transcripts.jsonl"
 MEASURES = "measures.csv"
 
 _Line = tuple[Utterance, bytes]
-_Item = TypeVar("_Item")
 
 
 class Output:
@@ -309,9 +307,9 @@ def as_transcript(rows: Sequence[Utterance], audio: Path, seconds: float, file: 
     return Transcript(shown, relative_path(audio, file.parent), seconds)
 
 
-def in_input_order(
-    by_recording: Mapping[Path | None, Sequence[_Item]], order: Sequence[Utterance]
-) -> Iterator[_Item]:
+def in_input_order[Item](
+    by_recording: Mapping[Path | None, Sequence[Item]], order: Sequence[Utterance]
+) -> Iterator[Item]:
     """Each recording's items in turn with its input rows, and the rest of them after the last."""
     left = {path: deque(items) for path, items in by_recording.items()}
     last = {row.audio: index for index, row in enumerate(order)}

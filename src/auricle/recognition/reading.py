@@ -25,9 +25,9 @@ class Reader:
     seconds_in_a_lot: float
     reads_ahead: bool
     """Whether the next lot is read while this one is in use, as it may be on another device."""
-    _begun: "Reading | None" = None
+    _begun: Reading | None = None
 
-    def read(self, group: Recordings, following: Recordings | None) -> "Reading":
+    def read(self, group: Recordings, following: Recordings | None) -> Reading:
         """`following` is the group of the next call."""
         reading = self._begun or Reading(group, self)
         self._begun = Reading(following, self) if following else None

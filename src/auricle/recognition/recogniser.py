@@ -66,7 +66,7 @@ class Recogniser:
         device: str | None = None,
         threads: int | None = None,
         full_window: bool = False,
-    ) -> "Recogniser":
+    ) -> Recogniser:
         """Load a run folder, a checkpoint folder, or a Whisper model from the Hugging Face hub.
 
         `full_window` pads every utterance to 30 s in place of using the padding cache.

@@ -27,7 +27,7 @@ class Request:
         formats: str | Iterable[str],
         exclude: Iterable[str],
         recordings: str | Path | None,
-    ) -> "Request":
+    ) -> Request:
         names = " ".join(_listed(formats)).replace(",", " ").split()
         if out is None and names:
             raise AuricleError("A format needs a folder to be written to: give --out.")

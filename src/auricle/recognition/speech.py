@@ -127,7 +127,7 @@ class Scan:
     speech: Mask
     power: Samples
 
-    def within(self, wanted: Mask) -> "Scan":
+    def within(self, wanted: Mask) -> Scan:
         return Scan(self.speech & wanted, self.power)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,9 +45,9 @@ def find_turns(
             )
         return scan_channels(path) if hint.by_channel else [scan(stream_audio(path))]
 
-    paths = iter(recordings)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        while group := {path: pool.submit(listen, path) for path in islice(paths, SCANNED_AT_ONCE)}:
+        for paths in batched(recordings, SCANNED_AT_ONCE, strict=False):
+            group = {path: pool.submit(listen, path) for path in paths}
             wait(group.values())  # The voice network has threads of its own.
             for path, scans in group.items():
                 try:

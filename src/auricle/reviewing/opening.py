@@ -52,7 +52,7 @@ def open_desk(
         path = path.parent
     title, typed = path.resolve().name, shlex.quote(str(path))
 
-    def sampler(speech: Path | Corpus, model: str | os.PathLike[str]) -> "Sampler":
+    def sampler(speech: Path | Corpus, model: str | os.PathLike[str]) -> Sampler:
         options = (exclude, recordings) if isinstance(speech, Path) else ((), None)
         intake = take_in([speech], [], *options)
         from auricle.reviewing.sample import Sampler  # Nothing else here needs torch.

@@ -78,7 +78,7 @@ class Shelf:
             files += [output.folder / file] if output and output.is_persons(file) else []
         return sorted(files, key=lambda file: file.stat().st_mtime_ns)
 
-    def save(self, current: "RecordingSheet", kind: str, corrections: Corrections) -> Saved:
+    def save(self, current: RecordingSheet, kind: str, corrections: Corrections) -> Saved:
         """Write this recording, and every other that has corrections. The journal must be held."""
         if kind not in FORMATS:
             raise AuricleError(f"There is no format {kind!r}. Choose from: {', '.join(FORMATS)}.")
@@ -93,8 +93,8 @@ class Shelf:
     def _save_in(
         self,
         output: Output,
-        rows: Mapping["RecordingSheet", list[Utterance]],
-        current: "RecordingSheet",
+        rows: Mapping[RecordingSheet, list[Utterance]],
+        current: RecordingSheet,
         kind: str,
     ) -> Saved:
         saved, result, due = SavedFiles(self._corrections), Saved([], []), []
@@ -121,9 +121,7 @@ class Shelf:
         unfinished.unlink()
         return replace(result, files=list(dict.fromkeys(result.files)))
 
-    def _render(
-        self, sheet: "RecordingSheet", rows: list[Utterance], kind: str
-    ) -> tuple[str, bytes]:
+    def _render(self, sheet: RecordingSheet, rows: list[Utterance], kind: str) -> tuple[str, bytes]:
         place = (self._corrections / "saved" / sheet.name).resolve()
         if kind == "jsonl":
             return f"{sheet.name}.jsonl", to_jsonl(rows, place.parent)
@@ -138,7 +136,7 @@ class Shelf:
         return sheet.name + suffix, write(transcript).encode()
 
     def _keep_replaced(
-        self, sheet: "RecordingSheet", old: Sequence[Utterance], new: Sequence[Utterance]
+        self, sheet: RecordingSheet, old: Sequence[Utterance], new: Sequence[Utterance]
     ) -> None:
         """They are the model's only copy, or may have been edited by hand."""
         if old != new and old != sheet.last_saved:

@@ -26,7 +26,7 @@ class Errors:
     deletions: int = 0
     length: int = 0
 
-    def __add__(self, other: "Errors") -> "Errors":
+    def __add__(self, other: Errors) -> Errors:
         return Errors(
             self.substitutions + other.substitutions,
             self.insertions + other.insertions,

@@ -29,7 +29,7 @@ class Quality:
     reliability: list[Bin]
 
     @classmethod
-    def of(cls, confidences: ArrayLike, correct: ArrayLike) -> "Quality":
+    def of(cls, confidences: ArrayLike, correct: ArrayLike) -> Quality:
         pair = confidences, correct
         return cls(np.size(correct), auc(*pair), calibration_error(*pair), reliability(*pair))
 

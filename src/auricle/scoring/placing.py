@@ -53,7 +53,7 @@ class _Match:
     start: int
     stop: int
     total: float
-    earlier: "_Match | None"
+    earlier: _Match | None
 
 
 def split_words(text: str, language: str | None) -> list[str]:

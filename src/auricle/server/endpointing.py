@@ -83,6 +83,7 @@ class Endpointer:
         if not any(probability > THRESHOLD for _, probability in taken):
             return []
         samples = np.concatenate([hop for hop, _ in taken])
-        chances = by_frame(np.array([probability for _, probability in taken]), len(samples))
+        by_hop = np.array([probability for _, probability in taken], np.float32)
+        chances = by_frame(by_hop, len(samples))
         is_speech = counts_as_speech(chances > THRESHOLD, surely_speech(samples, chances))
         return [Piece(start, samples)] if is_speech else []

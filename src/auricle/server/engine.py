@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from auricle.errors import AuricleError
 from auricle.recognition.sentences import Heard
@@ -21,7 +20,7 @@ BESIDE_LIVE_SECONDS = 8
 LONGEST_YIELD_SECONDS = 5
 """Uploads get a batch this often, however much live speech there is."""
 
-Result: TypeAlias = "asyncio.Future[list[Heard] | Refusal]"
+type Result = asyncio.Future[list[Heard] | Refusal]
 
 
 class Engine:

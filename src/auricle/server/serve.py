@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def serve(
-    model: "str | os.PathLike[str] | Recogniser" = DEFAULT_MODEL,
+    model: "str | os.PathLike[str] | Recogniser" = DEFAULT_MODEL,  # noqa: UP037 (for inspect)
     *,
     host: str = DEFAULT_HOST,
     port: int = DEFAULT_PORT,

@@ -116,7 +116,7 @@ class _Stream:
         for piece in pieces:
             await self._put(*self._engine.submit(self._source, [piece]))
 
-    async def _put(self, result: "Result | Refusal | None") -> None:
+    async def _put(self, result: Result | Refusal | None) -> None:
         began = time.monotonic()
         try:
             async with asyncio.timeout(LONGEST_LAG_SECONDS - self._lag):

@@ -74,13 +74,11 @@ class Upload:
     def _open(self) -> Iterator[InputContainer]:
         file = io.BytesIO(self._content)
         try:
-            with av.open(
-                file, "r", container_options=_ONLY_ITSELF, metadata_errors="replace"
-            ) as opened:
+            with av.open(file, "r", container_options=_ONLY_ITSELF) as opened:
                 if not opened.streams.audio:
                     raise _unreadable("has no sound track")
                 yield opened
-        except (av.FFmpegError, ValueError, OSError):
+        except av.FFmpegError, ValueError, OSError:
             raise _unreadable("cannot be read as audio") from None
         except Refusal:
             raise

@@ -84,7 +84,7 @@ class Uploads:
         finally:
             await form.close()
 
-    async def _body(self, request: Request, size: int) -> AsyncGenerator[bytes, None]:
+    async def _body(self, request: Request, size: int) -> AsyncGenerator[bytes]:
         chunks = request.stream()
         with suppress(StopAsyncIteration):
             while size >= 0:

@@ -35,7 +35,7 @@ def cluster(embeddings: Floats, seconds: Floats, costs: Floats, count: int | Non
     points, weights = embeddings.astype(np.float64), seconds.clip(max=2)
     start = max(count or 2, min(MOST_SPEAKERS, len(points) // 3))
     labels = _split(points, weights, min(start, len(points)))
-    least = max(LEAST_SECONDS, LEAST_SHARE * seconds.sum())
+    least = max(LEAST_SECONDS, LEAST_SHARE * float(seconds.sum()))
     while True:
         resegmented = _resegment(points, weights, costs, labels)
         if resegmented.max() + 1 >= (count or 1):

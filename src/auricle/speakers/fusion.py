@@ -20,14 +20,14 @@ class Padded:
     is_filler: Tensor  # [batch, length]
 
     @classmethod
-    def of(cls, sequences: list[Tensor]) -> "Padded":
+    def of(cls, sequences: list[Tensor]) -> Padded:
         values = nn.utils.rnn.pad_sequence(sequences, batch_first=True)
         lengths = torch.tensor([len(each) for each in sequences]).to(
             values.device, non_blocking=True
         )
         return cls(values, torch.arange(values.shape[1], device=values.device) >= lengths[:, None])
 
-    def then(self, other: "Padded") -> "Padded":
+    def then(self, other: Padded) -> Padded:
         values = torch.cat([self.values, other.values], 1)
         return Padded(values, torch.cat([self.is_filler, other.is_filler], 1))
 

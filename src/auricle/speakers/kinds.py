@@ -1,12 +1,10 @@
 """Settings that say which class they are of, so that a stored adapter can be built again."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from auricle.errors import AuricleError
-
-_Kind = TypeVar("_Kind", bound="Kind")
 
 
 class Kind(BaseModel):
@@ -14,7 +12,7 @@ class Kind(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    _known: ClassVar[dict[str, type["Kind"]]] = {}
+    _known: ClassVar[dict[str, type[Kind]]] = {}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -24,7 +22,7 @@ class Kind(BaseModel):
         return {"kind": type(self).__name__, **self.model_dump()}
 
     @classmethod
-    def restore(cls: type[_Kind], stored: dict[str, Any]) -> _Kind:
+    def restore(cls, stored: dict[str, Any]) -> Self:
         settings = dict(stored)
         found = Kind._known.get(settings.pop("kind"))
         if found is None or not issubclass(found, cls):

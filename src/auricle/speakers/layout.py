@@ -25,7 +25,7 @@ class Layout(Kind, ABC):
     def condition(self, vectors: Tensor) -> Conditioning:
         """From each utterance's vectors, [batch, vectors, width]."""
 
-    def includes(self, other: "Layout") -> bool:
+    def includes(self, other: Layout) -> bool:
         """Whether it is the other layout, or that with the deeper layers added."""
         return self.stored() in (other.stored(), other.stored() | {"deep": True})
 

@@ -30,7 +30,7 @@ class Summary:
     seconds: float
 
     @classmethod
-    def after(cls, earlier: "Summary | None", sound: Sound) -> "Summary":
+    def after(cls, earlier: Summary | None, sound: Sound) -> Summary:
         if earlier is None:
             return cls(sound.vector, sound.seconds)
         seconds = earlier.seconds + sound.seconds
@@ -47,13 +47,13 @@ class History:
     texts: tuple[Sequence[int], ...] = ()
     summary: Summary | None = None
 
-    def hearing(self, sound: Sound, kept: int) -> "History":
+    def hearing(self, sound: Sound, kept: int) -> History:
         """With the utterance that is about to be decoded, after `kept` earlier ones."""
         sounds = (*self.sounds, sound)[-kept - 1 :]
         texts = self.texts[-kept:] if kept else ()
         return History(sounds, texts, Summary.after(self.summary, sound))
 
-    def with_text(self, tokens: Sequence[int]) -> "History":
+    def with_text(self, tokens: Sequence[int]) -> History:
         return replace(self, texts=(*self.texts, tokens))
 
     def as_tensors(self) -> dict[str, Tensor]:
@@ -69,7 +69,7 @@ class History:
         return {name: t.to("cpu", copy=True) for name, t in tensors.items() if t is not None}
 
     @classmethod
-    def of_tensors(cls, tensors: Mapping[str, Tensor], device: torch.device) -> "History":
+    def of_tensors(cls, tensors: Mapping[str, Tensor], device: torch.device) -> History:
         *heard, summary = zip(tensors["vectors"], tensors["seconds"].tolist(), strict=True)
         sequences = {name: t.to(device) for name, t in tensors.items() if "sequence" in name}
         sounds = [Sound(*each, sequences.get(f"sequence {n}")) for n, each in enumerate(heard)]
@@ -92,7 +92,7 @@ class Design(Kind, ABC):
         return False
 
     @abstractmethod
-    def build(self, shape: Shape, vectors: int) -> "OnlineNetwork":
+    def build(self, shape: Shape, vectors: int) -> OnlineNetwork:
         """A network that gives offsets of [vectors, width], all zero until it is trained."""
 
 

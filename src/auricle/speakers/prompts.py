@@ -24,12 +24,12 @@ class SpeakerPrompts:
     rows: dict[str, int]
 
     @classmethod
-    def neutral(cls, model: Model, layout: Layout | None = None) -> "SpeakerPrompts":
+    def neutral(cls, model: Model, layout: Layout | None = None) -> SpeakerPrompts:
         layout = layout or PromptLayout()
         base = layout.neutral(model)
         return cls(layout, base, base.new_zeros(0, *base.shape), {})
 
-    def deepened(self, model: Model) -> "SpeakerPrompts":
+    def deepened(self, model: Model) -> SpeakerPrompts:
         """The same prompts, with a shift and a scale of zero for each encoder layer."""
         if not isinstance(self.layout, PromptLayout) or self.layout.deep:
             return self
@@ -38,17 +38,17 @@ class SpeakerPrompts:
         base, offsets = _padded(self.base, vectors), _padded(self.offsets, vectors)
         return SpeakerPrompts(layout, base, offsets, self.rows)
 
-    def including(self, speakers: Iterable[str]) -> "SpeakerPrompts":
+    def including(self, speakers: Iterable[str]) -> SpeakerPrompts:
         """These prompts, with an offset of zero for each speaker who is new."""
         zero = torch.zeros_like(self.base)
         return self.with_offsets({name: zero for name in speakers if name not in self.rows})
 
-    def with_offsets(self, offsets: Mapping[str, Tensor]) -> "SpeakerPrompts":
+    def with_offsets(self, offsets: Mapping[str, Tensor]) -> SpeakerPrompts:
         table = {**dict(zip(self.rows, self.offsets, strict=True)), **offsets}
         stacked = torch.stack(list(table.values())) if table else self.offsets
         return replace(self, offsets=stacked, rows={name: row for row, name in enumerate(table)})
 
-    def without_speakers(self) -> "SpeakerPrompts":
+    def without_speakers(self) -> SpeakerPrompts:
         return replace(self, offsets=self.offsets[:0], rows={})
 
     def offset(self, speaker: str | None) -> Tensor:

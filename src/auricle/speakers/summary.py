@@ -42,7 +42,8 @@ class SummaryNetwork(OnlineNetwork):
         for utterance in features:
             spoken = voices.spoken_frames(utterance)
             middle = max(len(spoken) - HEARD_FRAMES, 0) // 2
-            heard.append(spoken[np.resize(np.arange(middle, len(spoken)), HEARD_FRAMES)])
+            frames = np.resize(np.arange(middle, len(spoken)), HEARD_FRAMES)
+            heard.append(spoken[torch.from_numpy(frames)])
             spectra.append(spoken.mean(0) - spoken.mean())
         embeddings = voices.embed(torch.stack(heard)) * voices.SIZE**0.5
         vectors = torch.cat([embeddings, 5 * torch.stack(spectra)], 1)

@@ -148,7 +148,7 @@ class Journal(Corrections):
             content = json.loads(line)
             refuse_newer(self._path, content["format"], FORMAT)
             return Change.model_validate(content)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise AuricleError(
                 f"{self._path}:{self._lines_read + 1} is damaged. Mend or remove that line."
             ) from None

@@ -116,7 +116,7 @@ def _kept(run: Path, everything: bool) -> set[str]:
 def _used(run: Path, delivery: Delivery) -> set[str] | None:
     try:
         inventory = _Inventory.model_validate_json((run / INVENTORY).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return None
     return inventory.used if inventory.request == delivery.request else None
 
@@ -143,5 +143,5 @@ def _kept_of_study(folder: Path, everything: bool) -> set[str]:
 def _studies(folder: Path) -> dict[str, StudyInventory]:
     try:
         return _Studies.validate_json((folder / INVENTORY).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return {}

@@ -39,7 +39,7 @@ class Whereabouts(BaseModel):
     """Which holds while the recording stays."""
 
     @classmethod
-    def of(cls, audio: Path, folder: Path) -> "Whereabouts":
+    def of(cls, audio: Path, folder: Path) -> Whereabouts:
         return cls(relative=relative_path(audio, folder.resolve()), absolute=str(audio.absolute()))
 
 
@@ -57,7 +57,7 @@ def read_queue(path: Path) -> Queue:
         content = json.loads(path.read_bytes())
         refuse_newer(path, content["format"], FORMAT)
         return Queue.model_validate(content)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise AuricleError(
             f"{path} is damaged. Remove it, and run the command that made it again. "
             "The corrections are not in it."

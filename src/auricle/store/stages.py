@@ -59,7 +59,7 @@ def is_whole(stage: Path) -> bool:
             return any(stage.iterdir())
         checksums = json.loads((stage / CHECKSUMS).read_bytes())
         return all(file_digest(stage / name) == checksums[name] for name in checksums)
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
 
 

@@ -57,7 +57,7 @@ def run_study(
     given_too = {"language": language, "seeds": seeds, "exclude": tuple(exclude) or None}
     studies = _load(files, {k: v for k, v in (given | given_too).items() if v is not None})
     if jobs > 1:
-        threads = threads or max(1, (os.cpu_count() or 1) // jobs)
+        threads = threads or max(1, (os.process_cpu_count() or 1) // jobs)
 
     speech: dict[str, Speech] = {}
     checkpoint, trials = cache(find_checkpoint), {}

@@ -30,7 +30,7 @@ class Speech:
     key: str
 
     @classmethod
-    def read(cls, corpora: Corpora) -> "Speech":
+    def read(cls, corpora: Corpora) -> Speech:
         sources = corpora.tests
         intake = take_in([corpora.train], [*sources.values()], corpora.exclude, corpora.recordings)
         references = list(map(as_reference, intake.tests))

@@ -83,7 +83,7 @@ class Trial:
         file = self.stage("outcome") / _USED
         return self.delivered().union(json.loads(file.read_bytes()) if file.exists() else ())
 
-    def _runner(self) -> "Runner":
+    def _runner(self) -> Runner:
         from auricle.study.trial import Runner
 
         return Runner(self)

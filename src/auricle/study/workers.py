@@ -10,13 +10,10 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from auricle.errors import AuricleError
 from auricle.progress import log
-
-Key = TypeVar("Key")
-Result = TypeVar("Result")
 
 
 class Workers:
@@ -37,7 +34,7 @@ class Workers:
             self._lifeline.close()
             self._pool.shutdown(cancel_futures=True)
 
-    def run(
+    def run[Key, Result](
         self, calls: Mapping[Key, Callable[[], Result]]
     ) -> Iterator[tuple[Key, Result | AuricleError]]:
         """Each call's result or error, as it finishes."""
@@ -66,7 +63,7 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
         yield
 
 
-def _attempt(call: Callable[[], Result]) -> Result | AuricleError:
+def _attempt[Result](call: Callable[[], Result]) -> Result | AuricleError:
     try:
         return call()
     except (AuricleError, MemoryError, RuntimeError) as error:  # torch's errors are the last.

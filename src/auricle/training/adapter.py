@@ -35,7 +35,7 @@ class Adapter:
 
     def with_prompts(
         self, model: Model, layout: Layout | None = None, deep: bool = False
-    ) -> "Adapter":
+    ) -> Adapter:
         """With neutral prompts, if it has none or its own do not have the layout asked for."""
         if not self.prompts or (layout and not self.prompts.layout.includes(layout)):
             return Adapter(self.lora, SpeakerPrompts.neutral(model, layout)).with_prompts(
@@ -43,11 +43,11 @@ class Adapter:
             )
         return replace(self, prompts=self.prompts.deepened(model)) if deep else self
 
-    def without_speakers(self) -> "Adapter":
+    def without_speakers(self) -> Adapter:
         """The model as a speaker whom it has never heard meets it."""
         return replace(self, prompts=self.prompts and self.prompts.without_speakers())
 
-    def with_online(self, model: Model, design: Design, seed: int) -> "Adapter":
+    def with_online(self, model: Model, design: Design, seed: int) -> Adapter:
         """With an online network that changes nothing yet."""
         prompted = self.with_prompts(model)
         assert prompted.prompts is not None
@@ -64,7 +64,7 @@ class Adapter:
         return network.to(model.network.device).eval()
 
     @classmethod
-    def average(cls, adapters: Sequence["Adapter"]) -> "Adapter":
+    def average(cls, adapters: Sequence[Adapter]) -> Adapter:
         """Of adapters that were each trained on from the last, which has every speaker."""
         last = adapters[-1]
         lora = {name: _mean([each.lora[name] for each in adapters]) for name in last.lora}
@@ -75,7 +75,7 @@ class Adapter:
         prompts = replace(last.prompts, base=_mean([each.base for each in prompted]))
         return cls(lora, prompts.with_offsets(offsets))
 
-    def weakened(self, strength: float) -> "Adapter":
+    def weakened(self, strength: float) -> Adapter:
         """With LoRA's change to the stock weights scaled down to this share."""
         lora = {name: w * strength if name.endswith(".up") else w for name, w in self.lora.items()}
         return replace(self, lora=lora)
@@ -92,7 +92,7 @@ class Adapter:
         save_tensors(path, tensors, note)
 
     @classmethod
-    def load(cls, path: Path) -> "Adapter":
+    def load(cls, path: Path) -> Adapter:
         tensors, note = load_tensors(path)
         if isinstance(note, list):  # A run of format 1 has only the speakers' names.
             note = {"speakers": note, "layout": PromptLayout().stored()}

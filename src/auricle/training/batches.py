@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 import torch
@@ -63,7 +64,7 @@ def _epoch(
     examples: Sequence[Example], settings: Training, random: np.random.Generator
 ) -> list[list[Row]]:
     rows = []
-    shuffled = [examples[index] for index in random.permutation(len(examples))]
+    shuffled = [examples[index] for index in random.permutation(len(examples)).tolist()]
     for group in _join(shuffled, settings.joining, random):
         speed = settings.speeds[random.integers(len(settings.speeds))]
         tempo, pitch = (speed * np.exp(settings.jitter * random.uniform(-1, 1, 2))).tolist()
@@ -73,8 +74,7 @@ def _epoch(
 
     budget = round(settings.batch_seconds * FRAMES_PER_SECOND)
     batches = []
-    for start in range(0, len(rows), SORTED_TOGETHER):
-        pool = rows[start : start + SORTED_TOGETHER]
+    for pool in batched(rows, SORTED_TOGETHER, strict=False):
         for indices in by_length([row.frames for row in pool], budget):
             batches.append([pool[index] for index in indices])
     return [batches[index] for index in random.permutation(len(batches))]

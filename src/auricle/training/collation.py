@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     targets: Tensor  # [N]
     weights: Tensor  # [N]
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         return Batch(*(part.to(device, non_blocking=True) for part in self))
 
 

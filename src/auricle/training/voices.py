@@ -32,7 +32,7 @@ def train_voices(network: nn.Module, utterances: Sequence[tuple[int, Tensor]], s
     with task("Learning voices", steps) as advance:
         for step in range(steps):
             length, crops, numbers = random.choice(LENGTHS), [], []
-            for index in random.integers(len(utterances), size=BATCH):
+            for index in random.integers(len(utterances), size=BATCH).tolist():
                 (speaker, features), pitch = utterances[index], random.integers(len(PITCHES))
                 crops.append(_crop(features, length, PITCHES[pitch], random))
                 numbers.append(speaker * len(PITCHES) + pitch)

@@ -39,17 +39,17 @@ class Memory:
             heard = self.scores(queries).softmax(-1) @ self.values
         return heard.transpose(1, 2).flatten(2)
 
-    def select(self, rows: Tensor) -> "Memory":
+    def select(self, rows: Tensor) -> Memory:
         bias = None if self.bias is None else self.bias.index_select(0, rows)
         return Memory(self.keys.index_select(0, rows), self.values.index_select(0, rows), bias)
 
-    def blank(self, batch: int, positions: int) -> "Memory":
+    def blank(self, batch: int, positions: int) -> Memory:
         """One like this with so much room, in which nothing can be attended to yet."""
         _, heads, _, width = self.keys.shape
         keys, values = (self.keys.new_zeros(batch, heads, positions, width) for _ in range(2))
         return Memory(keys, values, keys.new_full((batch, heads, 1, positions), -torch.inf))
 
-    def put(self, rows: slice, part: "Memory") -> None:
+    def put(self, rows: slice, part: Memory) -> None:
         """Into a `blank` one."""
         assert self.bias is not None
         own = slice(part.keys.shape[2])

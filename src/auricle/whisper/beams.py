@@ -33,7 +33,7 @@ class Path:
     score: float = 0.0
     looped: bool = False
 
-    def then(self, step: Step) -> "Path":
+    def then(self, step: Step) -> Path:
         return Path((*self.steps, step), self.score + step.log_probability)
 
 
@@ -85,7 +85,7 @@ class Beams(NamedTuple):
     def is_live(self) -> Tensor:
         return self.scores > -torch.inf
 
-    def select(self, utterances: Tensor) -> "Beams":
+    def select(self, utterances: Tensor) -> Beams:
         return Beams(*(part[utterances] for part in self))
 
     def advance(self, tokens: Tensor, chances: Tensor, end: int, may_stop_short: bool) -> Choices:

@@ -86,7 +86,7 @@ def _download(name: str, revision: str | None) -> Path:
 
     try:
         return snapshot(cached=True)
-    except (OSError, ValueError, AuricleError):
+    except OSError, ValueError, AuricleError:
         pass
     try:
         return snapshot(cached=False)

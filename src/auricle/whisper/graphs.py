@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-
-Result = TypeVar("Result")
 
 
 def has_graphs(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
-def recorded(work: Callable[[], Result], pool: Any = None) -> Callable[[], Result]:
+def recorded[Result](work: Callable[[], Result], pool: Any = None) -> Callable[[], Result]:
     """Each call does the work again on the same tensors, and overwrites the last result.
 
     The work must never wait for the device. Recording does not do it.

@@ -52,7 +52,7 @@ class Projection(nn.Module):
         down, up = (None, None) if self.is_stock else (self.down, self.up)
         if up is not None and up.requires_grad:
             self._forget_merged()
-            output: Tensor = _LoraProduct.apply(x, self.weight, self.bias, down, up)  # type: ignore[no-untyped-call]
+            output: Tensor = _LoraProduct.apply(x, self.weight, self.bias, down, up)
             return output
         packing = unpacked if torch.is_grad_enabled() else self.packing
         if (key := (up is not None, packing)) not in self._products:

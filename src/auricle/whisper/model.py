@@ -59,7 +59,7 @@ def _padding_cache(model: Model) -> PaddingCache:
     try:
         tensors, _ = load_tensors(path)
         return PaddingCache(**{key: part.to(model.network.device) for key, part in tensors.items()})
-    except (OSError, AuricleError):
+    except OSError, AuricleError:
         log.info("Preparing %s for its first use", model.checkpoint.name)
     cache = build_padding_cache(model.network, model.vocabulary)
     try:

@@ -41,7 +41,7 @@ class Conditioning:
     """From `vectors`, what to add to an encoder layer's input, [B, T, D], or at last its output."""
     vectors: Tensor = field(default_factory=torch.Tensor)  # [B, N, D]
 
-    def of_encoder(self, rows: slice) -> "Conditioning":
+    def of_encoder(self, rows: slice) -> Conditioning:
         return Conditioning(self.encoder_prefix[rows], None, self.residual, self.vectors[rows])
 
 

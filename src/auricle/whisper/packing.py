@@ -7,14 +7,13 @@ the order in which they are read.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-Product: TypeAlias = Callable[[Tensor], Tensor]
-Packing: TypeAlias = Callable[[Tensor, Tensor | None], Product]
+type Product = Callable[[Tensor], Tensor]
+type Packing = Callable[[Tensor, Tensor | None], Product]
 """From W and b to the function x Wᵀ + b."""
 
 LARGEST = 127

@@ -83,7 +83,7 @@ class _Batch:
         self.past.bias.copy_(inherit(self.past.bias, choices.parents))
         return choices
 
-    def select(self, utterances: Tensor) -> "_Batch":
+    def select(self, utterances: Tensor) -> _Batch:
         said = [memory.select(utterances) for memory in self.past.said]
         return replace(
             self,
@@ -93,7 +93,7 @@ class _Batch:
             past=replace(self.past, said=said, bias=self.past.bias[utterances]),
         )
 
-    def with_room(self, steps: int) -> "_Batch":
+    def with_room(self, steps: int) -> _Batch:
         slots = steps * self.latest.shape[1]
         said = [
             Memory(*(functional.pad(part, (0, 0, 0, slots)) for part in (each.keys, each.values)))

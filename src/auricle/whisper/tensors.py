@@ -43,7 +43,7 @@ def is_intact(path: Path) -> bool:
     """Whether the file is there, and reads as it was written."""
     try:
         load_tensors(path)
-    except (FileNotFoundError, AuricleError):
+    except FileNotFoundError, AuricleError:
         return False
     return True
 

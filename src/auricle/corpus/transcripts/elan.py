@@ -93,7 +93,7 @@ def _parse(path: Path) -> tuple[Element, dict[Element, int]]:
     except expat.ExpatError as error:
         message = f"not valid XML ({expat.ErrorString(error.code)}): save it again in ELAN"
         raise UnreadableError(Origin(path, error.lineno), message) from None
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise UnreadableError(Origin(path), "not UTF-8 text: save it again in ELAN") from None
     root = builder.close()
     if root.tag != "ANNOTATION_DOCUMENT":

@@ -36,20 +36,20 @@ class Who:
     guessed: bool = False
 
     @classmethod
-    def of(cls, utterance: Utterance) -> "Who":
+    def of(cls, utterance: Utterance) -> Who:
         speaker = one_line(utterance.speaker) or None
         if role := one_line(utterance.role):
             return cls(speaker, role, utterance.role_guessed)
         return cls(speaker, role_of(speaker))
 
     @classmethod
-    def with_role(cls, speaker: str | None, shown_role: str | None) -> "Who":
+    def with_role(cls, speaker: str | None, shown_role: str | None) -> Who:
         if not shown_role:
             return cls(speaker, role_of(speaker))
         return cls(speaker, standard_role(shown_role.removesuffix("?")), shown_role.endswith("?"))
 
     @classmethod
-    def named(cls, label: str) -> "Who":
+    def named(cls, label: str) -> Who:
         """From `PAR`, `Ann (interviewer)`, `S1 (participant?)` or `Ann (speaker, nurse)`."""
         if explicit := re.fullmatch(_EXPLICIT, label):
             return cls.with_role(explicit["name"], explicit["role"])
