@@ -205,6 +205,22 @@ def test_check_sees_that_a_recording_was_cut_off(intact, write, suffix):
     assert any("cut off" in problem.message for problem in summary.problems)
 
 
+@pytest.mark.parametrize("kept", [5, 26, 27, 28, 200, -1])
+def test_ogg_is_seen_to_be_cut_off_anywhere_in_a_page(intact, write, kept):
+    content = intact[".opus"].read_bytes()
+    start = content.rindex(b"OggS", 0, content.rindex(b"OggS"))
+    page = content[start : content.rindex(b"OggS")]
+    cut = write("a.opus", content[:start] + page[:kept])
+    (problem,) = check(cut).problems
+    assert f"cut off after {len(read_audio(cut)) / SAMPLE_RATE:.1f} s" in problem.message
+
+
+@pytest.mark.parametrize("size", [128, 100_000])
+def test_a_tag_after_the_last_ogg_page_is_no_damage(intact, write, size):
+    tagged = write("a.opus", intact[".opus"].read_bytes() + b"TAG".ljust(size))
+    assert not any("cut off" in problem.message for problem in check(tagged).problems)
+
+
 @pytest.mark.parametrize("suffix", [".flac", ".m4a", ".wma", ".webm", ".opus"])
 def test_the_times_after_lost_sound_stay_right(intact, write, caplog, suffix):
     damaged = write(f"a{suffix}", with_hole(intact[suffix]))
