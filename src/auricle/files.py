@@ -8,7 +8,8 @@ from pathlib import Path
 
 from auricle.errors import AuricleError
 
-_UNFINISHED = ".auricle.tmp"
+HALF_WRITTEN = ".auricle.tmp"
+"""How the name of a hidden file or folder ends, if a kill may leave it behind."""
 
 
 def file_digest(path: Path) -> str:
@@ -52,7 +53,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, with a file that only its owner can read. Text is UTF-8."""
     try:
         make_private_folder(path.parent)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=_UNFINISHED)
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=HALF_WRITTEN)
         try:
             with os.fdopen(handle, "wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
@@ -68,5 +69,5 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def remove_unfinished(folder: Path) -> None:
     """Remove what killed writers have left in this folder. Nobody else may be writing to it."""
-    for path in folder.glob(f".*{_UNFINISHED}"):
+    for path in folder.glob(f".*{HALF_WRITTEN}"):
         path.unlink()

@@ -24,7 +24,8 @@ def contents(run):
 
 
 def test_only_what_the_last_adapt_did_not_use_goes(cli, run, copy, again, write, monkeypatch):
-    for name in ("auricle-corrections/notes", "stages/mine/notes", "features/00/notes.json"):
+    own = "auricle-corrections/notes", "stages/mine/notes", "features/00/notes.json", ".notes.tmp"
+    for name in own:
         write(f"run/{name}", "a person's")
     before = contents(copy)
     for name in (f"stages/train-{STALE}/a", f"stages/train-{STALE}.partial/a"):

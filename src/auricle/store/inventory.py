@@ -11,15 +11,15 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from auricle.errors import AuricleError
-from auricle.files import write_atomically
+from auricle.files import HALF_WRITTEN, write_atomically
 from auricle.store.run import FEATURES, STAGES, UNFINISHED, Delivery, is_run, locked, read_delivery
 from auricle.store.stages import LOCKS, remove_stage
 from auricle.store.study import RESULTS, is_study
 
 INVENTORY = "inventory.json"
-_HALF_WRITTEN = ".*.tmp"
+_LEFTOVERS = f".*{HALF_WRITTEN}"
 _STAGE = re.compile(r"[a-z]+-[0-9a-f]{24}(\.partial)?")
-_FEATURES = re.compile(r"[0-9a-f]{24}\.(safetensors|json)|\..*\.tmp")
+_FEATURES = re.compile(rf"[0-9a-f]{{24}}\.(safetensors|json)|\..*{re.escape(HALF_WRITTEN)}")
 
 
 class _Inventory(BaseModel):
@@ -76,7 +76,7 @@ def prune(run: str | os.PathLike[str], *, everything: bool = False) -> Pruned:
         kept = (_kept if is_run(run) else _kept_of_study)(run, everything)
         stages = _stale((run / STAGES).glob("*"), _STAGE, kept)
         features = _stale((run / FEATURES).glob("??/*"), _FEATURES, kept)
-        leftovers = [*run.glob(_HALF_WRITTEN), *run.glob(f"{RESULTS}/*/{_HALF_WRITTEN}")]
+        leftovers = [*run.glob(_LEFTOVERS), *run.glob(f"{RESULTS}/*/{_LEFTOVERS}")]
         size = sum(map(_size, (*stages, *features, *leftovers)))
         for stage in sorted(stages, reverse=True):  # Each partial one before its finished twin.
             remove_stage(stage)

@@ -17,6 +17,7 @@ from auricle.adaptation.material import gather, items_of
 from auricle.adaptation.work import ADAPTER, Lessons, Work
 from auricle.corpus.speaker_hint import SpeakerHint
 from auricle.corpus.utterance import Utterance
+from auricle.files import HALF_WRITTEN
 from auricle.store.run import FEATURES, STAGES
 from auricle.study.embeddings import with_embedding
 from auricle.study.new_speakers import Transcriber, by_speaker
@@ -133,7 +134,7 @@ class Runner:
         speakers = by_speaker([item for row in rows for item in items_of(row, self.store)])
         timed = [item for own in speakers[:TIMED_SPEAKERS] for item in own]
         models = stages.folder / outcome.model, stages.folder / outcome.first_pass
-        with tempfile.TemporaryDirectory(".tmp", ".", self.trial.folder) as scratch:
+        with tempfile.TemporaryDirectory(HALF_WRITTEN, ".", self.trial.folder) as scratch:
             work = replace(work, stages=replace(stages, folder=Path(scratch) / STAGES))
             transcriber = Transcriber(work, self.method, *models)
             transcriber.transcribe(timed[:2])  # The first use of each kernel is slow.
